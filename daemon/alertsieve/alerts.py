@@ -27,6 +27,8 @@ ALERT_SCHEMA = pl.Schema(
         "request": pl.String(),
         # A JSON object of whatever else the record held, or null.
         "extra": pl.String(),
+        # How many equal alerts the record stands for, where a logger folded them. Null for one.
+        "repeats": pl.Int64(),
         # unified2 only: event seconds << 32 | event id, as a signed number. Later records refer to it.
         "event_key": pl.Int64(),
     }

@@ -137,7 +137,8 @@ def check(session: Session, paths: tuple[str, ...], as_json: bool) -> None:
     Example:
       sudo alertsieve check
     """
-    from alertsieve.service.checks import PROBLEM, Finding, findings
+    from alertsieve.service.checks import findings
+    from alertsieve.service.findings import PROBLEM, Finding
 
     try:
         found = list(findings(session.config_path, session.config, session.location, paths))

@@ -58,17 +58,17 @@ _REPEATS = '"repeated":' + _TEXT.str.extract("^message repeated ([1-9][0-9]{0,8}
 _UNFOLDED = (
     pl.when(_REPEATS.is_null()).then(_TEXT).otherwise(_TEXT.str.replace(_REPEATED, "").str.strip_suffix("]"))
 )
-_EXTRA = joined("extra", HOST_MEMBER, "repeats")
+_EXTRA = joined("extra", HOST_MEMBER, "repeated")
 
 
 def read(lines: pl.DataFrame, _: Reading) -> pl.DataFrame:
     lines = lines.filter(_IS_ALERT)
     repeats = nulls(len(lines))
     if lines["text"].str.starts_with("message repeated").any():
-        lines = lines.with_columns(_UNFOLDED, repeats=_REPEATS)
-        repeats = lines["repeats"]
+        lines = lines.with_columns(_UNFOLDED, repeated=_REPEATS)
+        repeats = lines["repeated"]
     draft = read_titles_and_flows(lines["text"], _read_title)
-    draft = beside(draft, lines["record"], read_stamps(lines["prefix"]), repeats=repeats)
+    draft = beside(draft, lines["record"], read_stamps(lines["prefix"]), repeated=repeats)
     return draft.with_columns(_EXTRA)
 
 

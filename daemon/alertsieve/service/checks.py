@@ -2,66 +2,45 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from alertsieve.config.loading import SYSTEM_CONFIG
 from alertsieve.config.outputs import Output
 from alertsieve.config.settings import Config
 from alertsieve.errors import UserError
-from alertsieve.formats.parser import Parser
 from alertsieve.pipeline.sources import watches
 from alertsieve.service.disk import MB, Floor
+from alertsieve.service.findings import OK, PROBLEM, WARNING, Finding, Findings, about
 from alertsieve.service.install import is_hidden
-from alertsieve.tail.advice import cannot_read
-from alertsieve.tail.discovery import Choice, Discovery
-from alertsieve.tail.piece import Watch
-from alertsieve.tail.reader import Reader
+from alertsieve.service.source_checks import source_findings
 from alertsieve.text import counted
 from alertsieve.triage.rule_files import read_rules
 from alertsieve_db import grants
 from alertsieve_db.database import Database, is_url
 from alertsieve_db.errors import NoDatabase, StoreError, Unavailable
 
-OK, WARNING, PROBLEM = "ok", "warning", "problem"
-
-
-class Finding(NamedTuple):
-    level: str
-    subject: str
-    message: str
-
-
-_Findings = Iterator[tuple[str, str]]
-
 
 def findings(path: Path | None, config: Config, location: str, paths: Sequence[str]) -> Iterator[Finding]:
     """Nothing is created or stored."""
-    yield from _about("configuration", lambda: _configuration(path, config))
-    yield from _about("rules", lambda: _rules(config))
-    yield from _about("database", lambda: _database(location, config))
+    yield from about("configuration", lambda: _configuration(path, config))
+    yield from about("rules", lambda: _rules(config))
+    yield from about("database", lambda: _database(location, config))
     for output in config.output:
-        yield from _about("output", partial(_output, output))
+        yield from about("output", partial(_output, output))
     if not paths and not config.source:
         yield Finding(WARNING, "sources", "there are none: add a [[source]], or give `run` its paths")
         return
-    for watch in watches(config, paths):
-        yield from _about("source", partial(_source, watch, is_installed=path == SYSTEM_CONFIG))
+    sources = watches(config, paths)
+    for watch in sources:
+        if path == SYSTEM_CONFIG and is_hidden(Path(watch.pattern)):
+            message = f"the service cannot see {watch.pattern} unless its unit has BindReadOnlyPaths= for it"
+            yield Finding(WARNING, "source", message)
+    yield from source_findings(sources, config)
 
 
-def _about(subject: str, check: Callable[[], _Findings]) -> Iterator[Finding]:
-    try:
-        for level, message in check():
-            yield Finding(level, subject, message)
-    except (UserError, StoreError) as error:
-        yield Finding(PROBLEM, subject, str(error))
-
-
-def _configuration(path: Path | None, config: Config) -> _Findings:
+def _configuration(path: Path | None, config: Config) -> Findings:
     yield OK, str(path) if path else "there is no file, so the defaults apply"
     has_secrets = config.triage.audit_key or config.output or is_url(config.database or "")
     if path and has_secrets and _is_public(path):
@@ -70,13 +49,13 @@ def _configuration(path: Path | None, config: Config) -> _Findings:
         yield PROBLEM, f"disk.path, {config.disk.path}, does not exist: name a folder on the database's disk"
 
 
-def _rules(config: Config) -> _Findings:
+def _rules(config: Config) -> Findings:
     if config.triage.rules:
         rules = read_rules(Path(config.triage.rules))
         yield OK, f"{counted(len(rules), 'rule')} in {config.triage.rules}"
 
 
-def _database(location: str, config: Config) -> _Findings:
+def _database(location: str, config: Config) -> Findings:
     try:
         database = Database.open(location, create=False)
     except Unavailable as error:
@@ -110,14 +89,14 @@ def _creatable(location: str, error: StoreError) -> tuple[str, str]:
     return OK, str(error)
 
 
-def _rights(database: Database, config: Config) -> _Findings:
+def _rights(database: Database, config: Config) -> Findings:
     for role in (grants.SENSOR, grants.UPKEEP) if config.retention.is_on else (grants.SENSOR,):
         with database.read() as connection:
             if tables := grants.lacking(connection, role):
                 yield PROBLEM, f"this user cannot write {', '.join(tables[:3])}; a daemon's user needs {role}"
 
 
-def _file_access(path: Path) -> _Findings:
+def _file_access(path: Path) -> Findings:
     if _is_public(path):
         yield WARNING, f"every user can read the alerts: chmod o-rwx {path}"
     if not os.access(path.parent, os.W_OK):
@@ -129,7 +108,7 @@ def _is_public(path: Path) -> bool:
     return is_reachable and bool(path.stat().st_mode & stat.S_IROTH)
 
 
-def _output(output: Output) -> _Findings:
+def _output(output: Output) -> Findings:
     """Nothing is sent."""
     for name in filter(None, (output.ca_file, output.cert_file, output.key_file)):
         if not os.access(name, os.R_OK):
@@ -139,42 +118,3 @@ def _output(output: Output) -> _Findings:
         if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
             raise UserError(f"{output.name}: cannot write {path}: name a file in a folder open to this user")
     yield OK, f"{output.name} to {output.destination}"
-
-
-def _source(watch: Watch, *, is_installed: bool) -> _Findings:
-    Parser(watch.options)
-    if is_installed and is_hidden(Path(watch.pattern)):
-        yield WARNING, f"the service cannot see {watch.pattern} unless its unit has BindReadOnlyPaths= for it"
-    survey = Discovery([watch], follow=True, own_file=None).survey(afresh=True)
-    for (_, path), problem in survey.problems.items():
-        yield PROBLEM, f"{path}: {problem.replace('; waiting', ': correct the path, or start the sensor')}"
-    for found in survey.sources.values():
-        if found.is_pipe:
-            yield OK, f"{found.name} is a pipe, which cannot be tried without consuming it"
-        else:
-            yield from _newest_file(
-                replace(watch, pattern=found.paths[-1]), is_meant=found.choice > Choice.FOLDER
-            )
-
-
-def _newest_file(watch: Watch, *, is_meant: bool) -> _Findings:
-    path = watch.pattern
-    try:
-        Path(path).open("rb").close()
-    except OSError as error:
-        yield PROBLEM, f"{path} {cannot_read(path, error)}"
-        return
-    with closing(Reader([watch], None, follow=False)) as reader:
-        piece = next(reader.pieces(), None)
-        problems = reader.problems()
-    if problems:
-        yield (PROBLEM, str(problems[0])) if is_meant else (OK, f"passing over {problems[0]}")
-    elif piece and (rejects := piece.parsed.rejects):
-        level = WARNING if piece.parsed.alerts.height or not is_meant else PROBLEM
-        count = counted(len(rejects), "unreadable record")
-        yield level, f"{path} begins with {count} ({rejects[0].cause}): see to its `format` or `columns`"
-    else:
-        yield (
-            OK,
-            f"{path}: {counted(piece.parsed.alerts.height if piece else 0, 'alert')} read from its start",
-        )

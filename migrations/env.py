@@ -9,5 +9,7 @@ context.configure(
     connection=context.config.attributes["connection"],
     target_metadata=tables.metadata,
     version_table=VERSION_TABLE,
+    # Drafts then alter tables in the way that SQLite needs.
+    render_as_batch=True,
 )
 context.run_migrations()

@@ -36,6 +36,14 @@ class Backend(ABC):
     def unlock_all(self) -> None: ...
 
     @abstractmethod
+    def origin(self, connection: Connection) -> str:
+        """What tells this database from a restored copy of it."""
+
+    @abstractmethod
+    def owns(self, connection: Connection, table: str) -> bool:
+        """Whether the user may alter a table."""
+
+    @abstractmethod
     def serialise(self, connection: Connection, name: str) -> None:
         """Wait until no other transaction has called this with the same name."""
 
@@ -50,6 +58,10 @@ class Backend(ABC):
     @abstractmethod
     def among(self, column: ColumnElement[int], values: Sequence[int]) -> ColumnElement[bool]:
         """`column IN values`, for any number of values."""
+
+    @abstractmethod
+    def folded(self, column: ColumnElement[str], sought: str) -> ColumnElement[str]:
+        """A column without its letter case, beyond ASCII too. See `Terms.folded`."""
 
     @abstractmethod
     def insert(

@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from alertsieve_db import restores
 from alertsieve_db.backend import driver_cursor
 from alertsieve_db.database import Database
-from alertsieve_db.errors import StoreError
-from alertsieve_db.schema import REVISION, VERSION_TABLE
+from alertsieve_db.errors import NoDatabase, StoreError
+from alertsieve_db.schema import REVISION, VERSION_TABLE, revision_of
 
 _SUFFIXES = ("", "-wal", "-shm")
 
@@ -20,10 +21,12 @@ _SUFFIXES = ("", "-wal", "-shm")
 def back_up(database: Database, target: Path) -> None:
     """Copy the database as it is at one moment. The target appears whole or not at all."""
     with database.read() as connection, _draft_of(target) as draft:
+        if revision_of(connection) is None:
+            raise NoDatabase(f"{database.name} holds no alertsieve database")
         _copy(driver_cursor(connection).connection, draft)
 
 
-def restore(backup: Path, target: Path) -> Path | None:
+def restore(backup: Path, target: Path, now: int) -> Path | None:
     """Put a backup in place of a database that nothing has open. Returns where the old one now is."""
     if target.exists() and target.samefile(backup):
         raise StoreError(f"{backup} is the database itself")
@@ -34,7 +37,21 @@ def restore(backup: Path, target: Path) -> Path | None:
             _copy(source, draft)
             _take_access(draft, target)
             _require_unused(target)
-            return _set_aside(target)
+            last_ids = _last_ids(target)
+            aside = _set_aside(target)
+    with Database.open(str(target)) as database, database.write() as connection:
+        restores.continue_after(connection, last_ids, now)
+    return aside
+
+
+def _last_ids(path: Path) -> dict[str, int]:
+    """Nothing if the database is absent or too damaged to say."""
+    with (
+        suppress(sqlite3.Error),
+        closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True)) as connection,
+    ):
+        return dict(connection.execute("SELECT name, last_id FROM counters"))
+    return {}
 
 
 @contextmanager
@@ -58,6 +75,9 @@ def _copy(source: sqlite3.Connection, draft: Path) -> None:
             # In one step: a copy made in several starts again whenever another process writes.
             source.backup(copy)
             copy.execute("PRAGMA journal_mode = DELETE")
+            if copy.execute("SELECT 1 FROM pragma_table_info('control') WHERE name = 'origin'").fetchone():
+                copy.execute("UPDATE control SET origin = ?", (restores.BACKUP,))
+                copy.commit()
     except sqlite3.Error as error:
         raise StoreError(f"cannot write the copy in {draft.parent}: {error}") from error
 

@@ -20,7 +20,7 @@ from alertsieve_db.tables import (
 # The columns of a group that change with its alerts.
 SUMMARY = (
     *("first_seen", "last_seen", "last_alert_id", "alert_count", "suppressed_count", "open_count"),
-    *("signature_id", "top_score", "open_decision", "original", "peak_minute", "peak_hour"),
+    *("signature_id", "top_score", "open_decision", "open_lapse", "original", "peak_minute", "peak_hour"),
 )
 LABEL_STATE = ("unresolved", "true_count", "last_false_time", "usual_minute", "usual_hour")
 _GROUP_STATE = select(
@@ -65,7 +65,9 @@ def new_alert_ids(connection: Connection, count: int) -> pl.Series:
 
 def save_groups(connection: Connection, new: pl.DataFrame, changed: pl.DataFrame) -> None:
     if new.height:
-        bulk.insert(connection, groups, new.select(groups.c.keys()))
+        bulk.insert(
+            connection, groups, new.with_columns(open_released=0, removed_count=0).select(groups.c.keys())
+        )
     bulk.update(connection, groups, changed.select("id", *SUMMARY))
 
 

@@ -42,11 +42,19 @@ def insert(connection: Connection, table: Table, rows: pl.DataFrame, on_conflict
 
 
 def add_up(
-    connection: Connection, table: Table, rows: pl.DataFrame, sums: Sequence[str], latest: Sequence[str] = ()
+    connection: Connection,
+    table: Table,
+    rows: pl.DataFrame,
+    sums: Sequence[str],
+    latest: Sequence[str] = (),
+    least: Sequence[str] = (),
 ) -> None:
-    """Insert rows; where the primary key exists, add to the `sums` columns and replace the `latest`."""
+    """Insert rows; where the primary key exists, add to `sums`, replace `latest` and lower `least`."""
     changes = [f"{name} = {table.name}.{name} + excluded.{name}" for name in sums]
     changes += [f"{name} = coalesce(excluded.{name}, {table.name}.{name})" for name in latest]
+    for name in least:
+        old, new = f"{table.name}.{name}", f"excluded.{name}"
+        changes.append(f"{name} = CASE WHEN {new} < {old} THEN {new} ELSE {old} END")
     key = ", ".join(column.name for column in table.primary_key)
     insert(connection, table, rows, f"ON CONFLICT ({key}) DO UPDATE SET {', '.join(changes)}")
 

@@ -1,9 +1,11 @@
 """The switches and counters that every process watches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, column, select, table, update
 
+from alertsieve_db.backend import backend_of
+from alertsieve_db.schema import VERSION_TABLE, refuse_newer
 from alertsieve_db.tables import control
 
 
@@ -14,21 +16,39 @@ class Control:
     model_halted: str | None
     label_revision: int
     mute_revision: int
+    audit_after_id: int
+    halted_at_id: int | None
+    excess_bytes: int
+    pruned_at: int | None
 
 
-_READ = select(*(column for column in control.c if column.name != "id"))
+_REVISION = select(column("version_num")).select_from(table(VERSION_TABLE)).scalar_subquery()
+_READ = select(_REVISION, *(control.c[field.name] for field in fields(Control)))
 
 
 def read(connection: Connection) -> Control:
-    return Control(**connection.execute(_READ).one()._mapping)
+    """Raises if the database has been upgraded under this process, as it can be during an outage."""
+    revision, *values = connection.execute(_READ).one()
+    refuse_newer(backend_of(connection).name, revision)
+    return Control(*values)
 
 
 def set_suppression(connection: Connection, *, on: bool) -> None:
     connection.execute(update(control).values(suppression_on=on))
 
 
-def set_halted(connection: Connection, model_id: int, why: str | None) -> None:
-    connection.execute(update(control).where(control.c.active_model_id == model_id).values(model_halted=why))
+def set_halted(connection: Connection, why: str | None, last_alert_id: int | None) -> None:
+    connection.execute(update(control).values(model_halted=why, halted_at_id=last_alert_id))
+
+
+def restart_audit(connection: Connection, last_alert_id: int) -> None:
+    connection.execute(
+        update(control).values(model_halted=None, halted_at_id=None, audit_after_id=last_alert_id)
+    )
+
+
+def set_excess(connection: Connection, excess_bytes: int, now: int) -> None:
+    connection.execute(update(control).values(excess_bytes=excess_bytes, pruned_at=now))
 
 
 def labels_changed(connection: Connection) -> None:

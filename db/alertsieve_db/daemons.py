@@ -18,8 +18,12 @@ class DaemonRow(NamedTuple):
 
     @property
     def lock_name(self) -> str:
-        # Locks are files in SQLite, so a name for each process id would pile up without end.
-        return f"daemon {self.host} {self.pid % 1024}"
+        return lock_name(self.host, self.pid)
+
+
+def lock_name(host: str, pid: int) -> str:
+    # Locks are files in SQLite, so a name for each process id would pile up without end.
+    return f"daemon {host} {pid % 1024}"
 
 
 def save(connection: Connection, daemon: DaemonRow) -> None:

@@ -17,15 +17,20 @@ class Database:
         self.backend = backend
 
     @classmethod
-    def open(cls, location: str, *, create: bool = True) -> Self:
+    def open(cls, location: str, *, create: bool = True, upgrade: bool = True) -> Self:
         """Open a SQLite file or a `postgresql://` URL, and bring its schema up to date."""
         database = cls(_backend(location, create=create))
         try:
-            schema.ensure_current(database, create=create)
+            schema.ensure_current(database, create=create, upgrade=upgrade)
         except BaseException:
             database.close()
             raise
         return database
+
+    @classmethod
+    def open_as_it_is(cls, location: str) -> Self:
+        """Open an existing database, whatever its schema."""
+        return cls(_backend(location, create=False))
 
     @property
     def name(self) -> str:

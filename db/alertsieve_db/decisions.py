@@ -42,6 +42,15 @@ class Decision(IntEnum):
         return None
 
 
+class Lapse(IntEnum):
+    """Why a group's false label did not hide an alert. Of several, the first is stored."""
+
+    TRUE = 1
+    RARE = 2
+    EXPIRED = 3
+    BURST = 4
+
+
 LAST_ESCALATED = int(Decision.ESCALATE_MODEL)
 FIRST_SUPPRESSED = int(Decision.SUPPRESS_RULE)
 VERDICTS = ("escalate", "review", "suppress")

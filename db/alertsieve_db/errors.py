@@ -11,3 +11,7 @@ class Unavailable(StoreError):  # noqa: N818
 
 class NoDatabase(StoreError):  # noqa: N818
     """There is no database yet, and the caller would not have one created."""
+
+
+class OldSchema(StoreError):  # noqa: N818
+    """The database is an earlier version's, and the caller would not have it upgraded."""

@@ -1,55 +1,119 @@
 """Finding and deleting what retention may remove."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import polars as pl
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, literal_column, or_, select, union
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    case,
+    delete,
+    exists,
+    func,
+    literal,
+    or_,
+    select,
+    text,
+    true,
+    union,
+)
 
 from alertsieve_db import bulk, selection
 from alertsieve_db.decisions import LAST_ESCALATED
 from alertsieve_db.filters import Filter
+from alertsieve_db.forwarding import RELEASES
 from alertsieve_db.tables import (
-    BLOCK_SIZE,
+    IS_AUDITED,
     actions,
     activations,
     alerts,
     attachments,
     control,
+    daily_totals,
     groups,
     label_entries,
+    label_spans,
     model_totals,
     models,
     output_positions,
     rejects,
+    releases,
     removals,
+    removed_ranges,
+    signatures,
     snapshots,
     streams,
 )
 
-# Entries of this action close the removed alerts that still waited in the queue. Its id is below every
-# other, so it never counts as resolving a true positive or as answering a release.
-EXPIRY_ACTION = 0
 # Roll-backs can reach this far.
 KEPT_ACTIVATIONS = 10
 
 
-def _is_removable() -> list[ColumnElement[bool]]:
+# What retention needs to know of an alert.
+_FACTS = (
+    "id",
+    "group_id",
+    "ordinal",
+    "shown_ordinal",
+    "decision",
+    "time",
+    "signature_id",
+    "context",
+    "is_true",
+)
+
+
+class Limits(NamedTuple):
+    """What one pass may remove."""
+
+    # Only alerts older than this; None for any age.
+    before: int | None
+    # The newest action at its start. Alerts labelled later stay, as they may belong in training's sample.
+    seen: int
+    # Audited alerts from this id on stay, since the miss rate is taken from them.
+    audit_from_id: int
+
+
+def _is_removable(limits: Limits) -> list[ColumnElement[bool]]:
+    is_true, label_action = selection.ALERT_COLUMNS["is_true"], selection.in_force(label_spans.c.action_id)
     snapshot = select(snapshots.c.last_alert_id).where(snapshots.c.stream_id == alerts.c.stream_id)
-    # An output that has no position for a sensor has sent none of its alerts.
-    outputs = select(func.count(output_positions.c.output.distinct())).scalar_subquery()
-    past_it = select(func.count()).where(
-        streams.c.id == alerts.c.stream_id,
-        output_positions.c.sensor_id == streams.c.sensor_id,
-        output_positions.c.position >= alerts.c.id,
+    sensor = select(streams.c.sensor_id).where(streams.c.id == alerts.c.stream_id).correlate(alerts)
+    label_saw = select(actions.c.seen).where(actions.c.id == label_action.correlate(alerts)).correlate(alerts)
+    release_waits = exists().where(
+        releases.c.alert_id == alerts.c.id,
+        or_(
+            releases.c.action_id > func.coalesce(label_saw.scalar_subquery(), 0),
+            ~_is_sent(literal(RELEASES), releases.c.id),
+        ),
+    )
+    is_old = (
+        true()
+        if limits.before is None
+        else func.coalesce(alerts.c.sensor_time, alerts.c.time) < limits.before
     )
     return [
-        alerts.c.decision > LAST_ESCALATED,
-        selection.ALERT_COLUMNS["is_true"].is_(None),
-        ~selection.ALERT_COLUMNS["released"],
+        is_old,
+        case(
+            (is_true.is_(None), alerts.c.decision > LAST_ESCALATED),
+            else_=~is_true & (label_action <= limits.seen),
+        ),
+        ~release_waits,
+        or_(alerts.c.id < limits.audit_from_id, text(f"NOT ({IS_AUDITED})")),
         # Later alerts are replayed onto the snapshot at start-up.
         alerts.c.id <= snapshot.scalar_subquery(),
-        or_(outputs == 0, outputs == past_it.correlate(alerts).scalar_subquery()),
+        _is_sent(sensor.scalar_subquery(), alerts.c.id),
     ]
+
+
+def _is_sent(feed: ColumnElement[int], place: ColumnElement[int]) -> ColumnElement[bool]:
+    # An output that has no position for a sensor has sent none of its alerts.
+    outputs = select(func.count(output_positions.c.output.distinct())).correlate(None).scalar_subquery()
+    past_it = select(func.count()).where(
+        output_positions.c.sensor_id == feed, output_positions.c.position >= place
+    )
+    return or_(outputs == 0, outputs == past_it.correlate_except(output_positions).scalar_subquery())
 
 
 def next_alert_id(connection: Connection, after: int) -> int | None:
@@ -57,11 +121,10 @@ def next_alert_id(connection: Connection, after: int) -> int | None:
     return found
 
 
-def removable_ids(connection: Connection, first: int, last: int, before: int | None) -> list[int]:
-    """The alerts in a range of ids that nothing protects; with `before`, only those older than it."""
-    old = [] if before is None else [alerts.c.time < before]
-    query = select(alerts.c.id).where(alerts.c.id.between(first, last), *old, *_is_removable())
-    return list(connection.scalars(query.order_by(alerts.c.id)))
+def removable(connection: Connection, first: int, last: int, limits: Limits) -> pl.DataFrame:
+    """The alerts in a range of ids that no label, release, audit, restart or output needs."""
+    query = selection.alert_query(connection, Filter(), _FACTS)
+    return bulk.fetch(connection, query.where(alerts.c.id.between(first, last), *_is_removable(limits)))
 
 
 def sensors_of(connection: Connection, alert_ids: Sequence[int]) -> list[int]:
@@ -69,12 +132,8 @@ def sensors_of(connection: Connection, alert_ids: Sequence[int]) -> list[int]:
     return list(connection.scalars(select(streams.c.sensor_id).where(streams.c.id.in_(used)).distinct()))
 
 
-def remove_alerts(
-    connection: Connection, alert_ids: Sequence[int], columns: Sequence[str], today: int
-) -> pl.DataFrame:
-    """Remove those that are still unprotected, and return them. The caller holds their sensors' locks."""
-    query = selection.alert_query(connection, Filter(ids=tuple(alert_ids)), columns)
-    removed = bulk.fetch(connection, query.where(*_is_removable()))
+def remove_alerts(connection: Connection, removed: pl.DataFrame, today: int) -> None:
+    """The caller holds their sensors' locks."""
     own = bulk.among(connection, attachments.c.alert_id, removed["id"])
     # Packets whose event was never logged have no time, so they go with those stored around them.
     if last := connection.scalar(select(func.max(attachments.c.id)).where(own)):
@@ -85,52 +144,89 @@ def remove_alerts(
     connection.execute(delete(alerts).where(bulk.among(connection, alerts.c.id, removed["id"])))
     total = pl.DataFrame({"day": [today], "alert_count": [removed.height]})
     bulk.add_up(connection, removals, total, sums=["alert_count"])
-    return removed
+    counts = removed.group_by(id="signature_id").agg(count=pl.len()).sort("id")
+    _count_removed(connection, counts)
 
 
-def remove_empty_groups(connection: Connection, group_ids: pl.Series) -> set[int]:
-    """Remove those of these groups that have neither alerts nor a history, and say which."""
-    has_history = exists().where(
-        label_entries.c.group_id == groups.c.id, label_entries.c.action_id != EXPIRY_ACTION
+def _count_removed(connection: Connection, counts: pl.DataFrame) -> None:
+    query = select(signatures.c.id, signatures.c.removed_count)
+    before = bulk.fetch(connection, query.where(bulk.among(connection, signatures.c.id, counts["id"])))
+    after = before.join(counts, on="id").select("id", pl.col("removed_count") + pl.col("count"))
+    bulk.update(connection, signatures, after)
+
+
+def removed_from(connection: Connection, group_ids: Iterable[int]) -> pl.DataFrame:
+    wanted = bulk.among(connection, removed_ranges.c.group_id, group_ids)
+    return bulk.fetch(connection, select(removed_ranges).where(wanted))
+
+
+def take_adjacent(connection: Connection, added: pl.DataFrame) -> pl.DataFrame:
+    """Delete and return the removed ranges that may touch these, for the caller to join and store again."""
+    near = (
+        bulk.among(connection, removed_ranges.c.group_id, added["group_id"].unique()),
+        bulk.among(connection, removed_ranges.c.last_ordinal, (added["first_ordinal"] - 1).unique())
+        # The sum keeps SQLite from probing its index with every pair of group and ordinal.
+        | bulk.among(connection, removed_ranges.c.first_ordinal + 0, (added["last_ordinal"] + 1).unique()),
     )
-    # Most groups that are not empty still have their newest alert, which is quick to find.
-    has_newest = exists().where(alerts.c.id == groups.c.last_alert_id)
-    query = select(groups.c.id, groups.c.first_alert_id, groups.c.last_alert_id).where(
-        bulk.among(connection, groups.c.id, group_ids), ~has_newest, ~has_history
-    )
-    doubtful = bulk.fetch(connection, query)
-    empty = set(doubtful["id"]) - _holding_alerts(connection, doubtful)
-    for table, column in ((label_entries, label_entries.c.group_id), (groups, groups.c.id)):
-        connection.execute(delete(table).where(bulk.among(connection, column, sorted(empty))))
-    return empty
-
-
-def _holding_alerts(connection: Connection, doubtful: pl.DataFrame) -> set[int]:
-    first, last = (pl.col(name) // BLOCK_SIZE for name in ("first_alert_id", "last_alert_id"))
-    by_block = doubtful.select("id", block=pl.int_ranges(first, last + 1)).explode("block")
-    block_of_alert = literal_column(f"({alerts.name}.id / {BLOCK_SIZE})", alerts.c.id.type)
-    found: set[int] = set()
-    for block, ids in by_block.group_by("block").agg("id").iter_rows():
-        query = select(alerts.c.group_id).where(
-            block_of_alert == block, bulk.among(connection, alerts.c.group_id, ids)
-        )
-        found.update(connection.scalars(query.distinct()))
+    found = bulk.fetch(connection, select(removed_ranges).where(*near))
+    connection.execute(delete(removed_ranges).where(*near))
     return found
 
 
-def take_entries(connection: Connection, group_ids: pl.Series, now: int) -> pl.DataFrame:
-    """Remove and return these groups' expiry entries, for the caller to extend and store again."""
-    action = {"id": EXPIRY_ACTION, "at": now, "kind": "expire", "who": "retention", "source": "retention"}
-    bulk.insert(
-        connection, actions, pl.DataFrame([action]), "ON CONFLICT (id) DO UPDATE SET at = excluded.at"
+def add_removed(connection: Connection, ranges: pl.DataFrame) -> None:
+    bulk.insert(connection, removed_ranges, ranges.select(removed_ranges.c.keys()))
+
+
+def remove_empty_groups(connection: Connection, group_ids: pl.Series) -> int:
+    """Remove those of these groups that have neither alerts nor a history, and say how many."""
+    query = select(groups.c.id).where(
+        bulk.among(connection, groups.c.id, group_ids),
+        groups.c.removed_count == groups.c.alert_count,
+        ~exists().where(label_entries.c.group_id == groups.c.id),
     )
-    own = (
-        bulk.among(connection, label_entries.c.group_id, group_ids),
-        label_entries.c.action_id == EXPIRY_ACTION,
+    empty = list(connection.scalars(query))
+    for table, column in ((removed_ranges, removed_ranges.c.group_id), (groups, groups.c.id)):
+        connection.execute(delete(table).where(bulk.among(connection, column, empty)))
+    return len(empty)
+
+
+def unused_signatures(connection: Connection) -> pl.DataFrame:
+    """The `id` of each that no alert or group has, with its `heir`: the newest of its rule and priority."""
+    heir = func.max(signatures.c.id).over(partition_by=(signatures.c.rule, signatures.c.priority))
+    listed = select(signatures.c.id, heir.label("heir")).subquery()
+    query = select(listed).where(listed.c.id != listed.c.heir, listed.c.id.in_(_without_alerts()))
+    found = bulk.fetch(connection, query)
+    if found.is_empty():
+        return found
+    in_use = bulk.fetch(connection, select(groups.c.signature_id.label("id")).distinct())
+    return found.join(in_use, on="id", how="anti").sort("id")
+
+
+def _without_alerts(*conditions: ColumnElement[bool]) -> Select[int]:
+    return (
+        select(signatures.c.id)
+        .join(daily_totals, daily_totals.c.signature_id == signatures.c.id)
+        .where(signatures.c.removed_count > 0, *conditions)
+        .group_by(signatures.c.id, signatures.c.removed_count)
+        .having(func.sum(daily_totals.c.alert_count) == signatures.c.removed_count)
     )
-    entries = bulk.fetch(connection, select(label_entries).where(*own))
-    connection.execute(delete(label_entries).where(*own))
-    return entries
+
+
+def remove_signatures(connection: Connection, unused: pl.DataFrame) -> int:
+    """Remove those still unused, and give their totals to their heirs. Every sensor must be locked."""
+    ids = list(connection.scalars(_without_alerts(bulk.among(connection, signatures.c.id, unused["id"]))))
+    own = bulk.among(connection, daily_totals.c.signature_id, ids)
+    totals = bulk.fetch(connection, select(daily_totals).where(own))
+    connection.execute(delete(daily_totals).where(own))
+    connection.execute(delete(signatures).where(bulk.among(connection, signatures.c.id, ids)))
+    inherited = (
+        totals.join(unused, left_on="signature_id", right_on="id")
+        .group_by("day", "sensor_id", "decision", signature_id="heir")
+        .agg(pl.sum("alert_count"), pl.min("first_alert_id"))
+    )
+    bulk.add_up(connection, daily_totals, inherited, sums=["alert_count"], least=["first_alert_id"])
+    _count_removed(connection, inherited.group_by(id="signature_id").agg(count=pl.sum("alert_count")))
+    return len(ids)
 
 
 def remove_rejects(connection: Connection, before: int, limit: int) -> int:

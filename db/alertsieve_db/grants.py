@@ -19,16 +19,17 @@ _PAYLOAD_COLUMNS = {"extra", "request", "data"}
 _TRAINING = {
     "INSERT": "models activations",
     "INSERT, UPDATE": "trainings",
-    "UPDATE (active_model_id, model_halted)": "control",
+    "UPDATE (active_model_id, model_halted, halted_at_id, audit_after_id)": "control",
 }
 _STANDING = {
     "INSERT, DELETE": "label_spans group_labels",
-    "UPDATE (open_count)": "alert_groups",
+    "UPDATE (open_count, open_released, open_decision, top_score, original)": "alert_groups",
     "UPDATE (revision)": "sensors",
 }
 _INGEST = {
     "INSERT": "alert_rows attachments rejects signatures triage_rules",
     "UPDATE (length)": "alert_rows",
+    "UPDATE (origin)": "control",
     "INSERT, UPDATE": (
         "sensors streams alert_groups daily_totals rule_hits model_totals source_progress "
         "generations generation_segments output_positions"
@@ -43,14 +44,18 @@ _FEEDBACK = {
 }
 _RETENTION = {
     "DELETE": "alert_rows alert_groups attachments rejects models model_totals output_positions daemons",
-    "INSERT, DELETE": "label_entries",
-    "INSERT, UPDATE (at)": "actions",
+    "INSERT, DELETE": "removed_ranges",
     "INSERT, UPDATE": "removals",
+    "INSERT, UPDATE, DELETE": "daily_totals",
+    "UPDATE (removed_count), DELETE": "signatures",
+    "UPDATE (open_count, removed_count, peak_minute, peak_hour)": "alert_groups",
+    "UPDATE (revision)": "sensors",
+    "UPDATE (excess_bytes, pruned_at)": "control",
 }
 _WRITES = {
     SENSOR: (_INGEST, _TRAINING),
     ANALYST: (_FEEDBACK, _STANDING, _TRAINING),
-    UPKEEP: (_RETENTION, _STANDING),
+    UPKEEP: (_RETENTION,),
 }
 
 

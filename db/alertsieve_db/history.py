@@ -55,7 +55,6 @@ def actions_on(connection: Connection, group_id: int, ordinal: int) -> list[Reco
         .outerjoin_from(actions, labelled, labelled.c.action_id == actions.c.id)
         .outerjoin(released, released.c.action_id == actions.c.id)
         .outerjoin(undoing, undoing.c.undoes == actions.c.id)
-        .where(actions.c.id > 0)
         .where(func.coalesce(actions.c.undoes, actions.c.id).in_(touched) | released.c.released.is_not(None))
     )
     return records(connection, query.order_by(actions.c.id, labelled.c.is_true))
@@ -75,7 +74,7 @@ def labelled_neighbours(connection: Connection, alert: Record, columns: Sequence
         query.order_by(kinship.desc(), groups.c.id.desc()).limit(MOST_NEIGHBOUR_GROUPS)
     ).all()
 
-    ends = Filter(ids=(0, *(end for group in kin for end in (group.first_alert_id, group.last_alert_id))))
+    ends = Filter(ids=tuple(end for group in kin for end in (group.first_alert_id, group.last_alert_id)))
     found = records(connection, selection.alert_query(connection, ends, columns))
     partial = [group for group in kin if group.labelled < group.alert_count <= MOST_ALERTS_SEARCHED]
     read = accumulate(group.alert_count for group in partial)
@@ -102,7 +101,7 @@ def newest_in_group(connection: Connection, group_id: int, *, shown: bool) -> in
     last = connection.execute(newest.where(groups.c.id == group_id)).first()
     if last and not (shown and last.decision >= FIRST_SUPPRESSED):
         return int(last.id)
-    for verdicts in (("escalate", "review"), ()) if shown else ((),):
+    for verdicts in (("escalate", "review"), None) if shown else (None,):
         match = Filter(groups=(group_id,), verdict=verdicts)
         for batch in selection.alert_batches(connection, match, ["id"], newest_first=True):
             return int(batch["id"][0])

@@ -1,25 +1,23 @@
 """The label history, and what is derived from it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import polars as pl
 from sqlalchemy import (
-    BigInteger,
     Connection,
     RowMapping,
     Table,
     delete,
     exists,
     func,
-    literal_column,
     select,
 )
 
 from alertsieve_db import bulk, selection
 from alertsieve_db.backend import backend_of, insert_row
-from alertsieve_db.decisions import Decision
 from alertsieve_db.filters import Filter
+from alertsieve_db.report_views import Query
 from alertsieve_db.tables import (
     actions,
     alerts,
@@ -27,8 +25,8 @@ from alertsieve_db.tables import (
     groups,
     label_entries,
     label_spans,
-    model_totals,
     releases,
+    signatures,
 )
 
 _undoing = actions.alias("undoing")
@@ -39,6 +37,10 @@ def begin_action(connection: Connection, **values: object) -> int:
     """Record an action. Actions take turns, so that their ids, and those of releases, commit in order."""
     backend_of(connection).serialise(connection, "labels")
     return insert_row(connection, actions, values)
+
+
+def newest_action(connection: Connection) -> int:
+    return connection.scalar(select(func.max(actions.c.id))) or 0
 
 
 def undoable_action(connection: Connection, *, action_id: int | None, who: str) -> RowMapping | None:
@@ -58,12 +60,16 @@ def entries_of_action(connection: Connection, action_id: int) -> pl.DataFrame:
     return bulk.fetch(connection, select(label_entries).where(label_entries.c.action_id == action_id))
 
 
-def standing_entries(connection: Connection, group_ids: Iterable[int]) -> pl.DataFrame:
+def standing_entries(
+    connection: Connection, group_ids: Iterable[int], kinds: Sequence[str] = ("label", "resolve")
+) -> pl.DataFrame:
     """The labels and resolutions of these groups that have not been undone."""
     query = (
-        select(label_entries, actions.c.at, actions.c.source)
+        select(label_entries, actions.c.at, actions.c.source, actions.c.seen)
         .join(actions, actions.c.id == label_entries.c.action_id)
-        .where(bulk.among(connection, label_entries.c.group_id, group_ids), actions.c.kind != "note", _STANDS)
+        .where(
+            bulk.among(connection, label_entries.c.group_id, group_ids), actions.c.kind.in_(kinds), _STANDS
+        )
     )
     return bulk.fetch(connection, query)
 
@@ -73,7 +79,6 @@ def replace_derived(
     group_ids: pl.Series,
     spans: pl.DataFrame,
     summaries: pl.DataFrame,
-    open_counts: pl.DataFrame,
 ) -> None:
     def rewrite(table: Table, rows: pl.DataFrame) -> None:
         connection.execute(delete(table).where(bulk.among(connection, table.c.group_id, group_ids)))
@@ -81,7 +86,18 @@ def replace_derived(
 
     rewrite(label_spans, spans)
     rewrite(group_labels, summaries)
-    bulk.update(connection, groups, open_counts)
+
+
+def update_groups(connection: Connection, changed: pl.DataFrame) -> None:
+    bulk.update(connection, groups, changed)
+
+
+def true_spans(connection: Connection, group_ids: Iterable[int]) -> pl.DataFrame:
+    query = select(label_spans, actions.c.source).join(actions, actions.c.id == label_spans.c.action_id)
+    return bulk.fetch(
+        connection,
+        query.where(bulk.among(connection, label_spans.c.group_id, group_ids), label_spans.c.is_true),
+    )
 
 
 def all_spans(connection: Connection) -> pl.DataFrame:
@@ -89,22 +105,55 @@ def all_spans(connection: Connection) -> pl.DataFrame:
     return bulk.fetch(connection, query)
 
 
-def suppressed_alerts(connection: Connection, match: Filter) -> pl.DataFrame:
+def suppressed_alerts(connection: Connection, match: Filter, *columns: str) -> pl.DataFrame:
     """The alerts that match and are still hidden."""
-    columns = ["id", "group_id", "ordinal", "decision", "rule_id"]
-    query = selection.alert_query(connection, replace(match, verdict=("suppress",)), columns)
-    return bulk.fetch(connection, query.where(~selection.ALERT_COLUMNS["released"]))
+    return bulk.fetch(connection, _still_hidden(connection, match, columns))
+
+
+def hidden_by_rule(connection: Connection, rule_id: int) -> pl.DataFrame:
+    return bulk.fetch(connection, _still_hidden(connection, Filter(), ()).where(alerts.c.rule_id == rule_id))
+
+
+def _still_hidden(connection: Connection, match: Filter, columns: Sequence[str]) -> Query:
+    wanted = ["id", "group_id", "ordinal", "decision", *columns]
+    query = selection.alert_query(connection, replace(match, verdict=("suppress",)), wanted)
+    return query.where(~selection.ALERT_COLUMNS["released"])
 
 
 def add_releases(connection: Connection, suppressed: pl.DataFrame, action_id: int) -> None:
-    rows = suppressed.sort("id").select("group_id", alert_id="id", action_id=action_id)
+    rows = suppressed.sort("id").select("group_id", "ordinal", alert_id="id", action_id=action_id)
     bulk.insert(connection, releases, rows, "ON CONFLICT (alert_id) DO NOTHING")
 
 
-def release_counts(connection: Connection, group_ids: Iterable[int]) -> pl.DataFrame:
-    keys = (releases.c.group_id, releases.c.action_id)
-    query = select(*keys, func.count().label("released")).where(bulk.among(connection, keys[0], group_ids))
-    return bulk.fetch(connection, query.group_by(*keys))
+def releases_in(connection: Connection, group_ids: Iterable[int]) -> pl.DataFrame:
+    query = select(*releases.c["group_id", "ordinal", "action_id"])
+    return bulk.fetch(connection, query.where(bulk.among(connection, releases.c.group_id, group_ids)))
+
+
+def undone_since(connection: Connection, moment: int) -> list[int]:
+    """The labels that stood at a moment, and have been undone since."""
+    query = select(actions.c.id).join(_undoing, _undoing.c.undoes == actions.c.id)
+    return list(
+        connection.scalars(
+            query.where(actions.c.kind == "label", actions.c.at <= moment, _undoing.c.at >= moment)
+        )
+    )
+
+
+def no_longer_false(connection: Connection, undone: Sequence[int]) -> list[str]:
+    """The rules that these undone actions called false, and that no standing label does."""
+    called_false = (
+        select(signatures.c.rule)
+        .distinct()
+        .select_from(label_entries)
+        .join(actions, actions.c.id == label_entries.c.action_id)
+        .join(groups, groups.c.id == label_entries.c.group_id)
+        .join(signatures, signatures.c.id == groups.c.signature_id)
+        .where(~label_entries.c.is_true)
+    )
+    own = bulk.among(connection, label_entries.c.action_id, undone)
+    rules = set(connection.scalars(called_false.where(own)))
+    return sorted(rules and rules - set(connection.scalars(called_false.where(_STANDS))))
 
 
 def true_positive_hosts(connection: Connection) -> pl.DataFrame:
@@ -114,6 +163,7 @@ def true_positive_hosts(connection: Connection) -> pl.DataFrame:
             groups.c.src_ip,
             groups.c.dst_ip,
             groups.c.src_name,
+            groups.c.dst_name,
             group_labels.c.last_true_time,
             group_labels.c.true_labelled_at,
         )
@@ -121,40 +171,6 @@ def true_positive_hosts(connection: Connection) -> pl.DataFrame:
         .where(group_labels.c.last_true_time.is_not(None))
     )
     return bulk.fetch(connection, query)
-
-
-def audited_alerts(connection: Connection, model_id: int) -> pl.DataFrame:
-    """The audit sample of what a model would have suppressed, with its labels."""
-    # A literal, or the partial index is not used.
-    audited = alerts.c.decision == literal_column(f"{Decision.AUDIT_MODEL:d}")
-    query = select(alerts.c.id, selection.ALERT_COLUMNS["is_true"].label("is_true"))
-    return bulk.fetch(connection, query.where(audited, alerts.c.model_id == model_id))
-
-
-def count_hidden(connection: Connection, model_id: int) -> int:
-    return (
-        connection.scalar(
-            select(func.sum(model_totals.c.hidden).cast(BigInteger)).where(
-                model_totals.c.model_id == model_id
-            )
-        )
-        or 0
-    )
-
-
-def count_true_shown(connection: Connection, model_id: int) -> int:
-    """How many of the alerts that were shown since a model first scored are labelled true."""
-    first_id = connection.scalar(
-        select(func.min(model_totals.c.first_alert_id)).where(model_totals.c.model_id == model_id)
-    )
-    candidates = select(group_labels.c.group_id).join(groups, groups.c.id == group_labels.c.group_id)
-    candidates = candidates.where(
-        group_labels.c.last_true_time.is_not(None), groups.c.last_alert_id >= (first_id or 0)
-    )
-    match = Filter(groups=(0, *connection.scalars(candidates)), verdict=("escalate", "review"))
-    query = selection.alert_query(connection, match, ["id"])
-    query = query.where(alerts.c.id >= (first_id or 0), selection.ALERT_COLUMNS["is_true"])
-    return connection.execute(select(func.count()).select_from(query.subquery())).scalar_one()
 
 
 def sensors_of(connection: Connection, group_ids: Iterable[int]) -> list[int]:

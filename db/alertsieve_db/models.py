@@ -29,10 +29,14 @@ def describe_all(connection: Connection) -> list[RowMapping]:
     return list(connection.execute(select(*_DESCRIPTION).order_by(models.c.id)).mappings())
 
 
+def trained_since(connection: Connection, moment: int) -> list[int]:
+    return list(connection.scalars(select(models.c.id).where(models.c.created_at >= moment)))
+
+
 def activate(
     connection: Connection, model_id: int | None, *, previous: int | None, who: str, cause: str, now: int
 ) -> None:
-    connection.execute(update(control).values(active_model_id=model_id, model_halted=None))
+    connection.execute(update(control).values(active_model_id=model_id))
     insert_row(
         connection,
         activations,

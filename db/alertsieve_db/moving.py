@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 
 import polars as pl
-from sqlalchemy import Connection, Table, delete, func, select, tuple_
+from sqlalchemy import Connection, Table, delete, func, select, tuple_, update
 
-from alertsieve_db import bulk, position_tables
+from alertsieve_db import bulk, position_tables, restores
 from alertsieve_db.database import Database
 from alertsieve_db.errors import StoreError
 from alertsieve_db.tables import control, counters, daemons
@@ -36,6 +36,8 @@ def move(source: Database, target: Database, progress: Callable[[int, int], None
             if _count(new, table) != counts[table.name]:
                 raise StoreError(f"the copy of {table.name} is incomplete, so nothing was moved")
             _continue_ids(old, new, table)
+        if not restores.is_restored(old):
+            new.execute(update(control).values(origin=target.backend.origin(new)))
         new.exec_driver_sql(f"ANALYZE {', '.join(counts)}")
     return counts
 

@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import TYPE_CHECKING
 
 import psycopg
@@ -16,15 +17,18 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Table,
+    Text,
     any_,
     bindparam,
     cast,
     create_engine,
+    func,
 )
 from sqlalchemy.types import UserDefinedType
 
 from alertsieve_db.backend import Backend, backend_of, driver_cursor, without_empty_columns
 from alertsieve_db.errors import StoreError
+from alertsieve_db.filters import fold
 
 if TYPE_CHECKING:
     import polars as pl
@@ -46,6 +50,8 @@ _SESSION = (
 )
 
 
+# The one letter whose lower case is two characters.
+_DOTTED_I = "\u0130"
 _ROWS_COPIED = 8192
 _COPY_ESCAPES = {"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"}
 
@@ -150,6 +156,15 @@ class PostgreSQL(Backend):
                 finally:
                     holder.close()
 
+    def origin(self, connection: Connection) -> str:
+        # Restoring a dump makes the tables anew, which gives them other numbers or another server.
+        query = "SELECT system_identifier || '/' || 'control'::regclass::oid FROM pg_control_system()"
+        return str(connection.exec_driver_sql(query).scalar_one())
+
+    def owns(self, connection: Connection, table: str) -> bool:
+        query = "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = %s::regclass"
+        return bool(connection.exec_driver_sql(query, (table,)).scalar_one())
+
     def serialise(self, connection: Connection, name: str) -> None:
         connection.exec_driver_sql("SELECT pg_advisory_xact_lock(%s)", (_key(name),))
 
@@ -180,6 +195,13 @@ class PostgreSQL(Backend):
         # Not a join to unnest(): on a table without statistics that can be planned as a loop within a loop.
         return column == any_(array)
 
+    def folded(self, column: ColumnElement[str], sought: str) -> ColumnElement[str]:
+        # What `lower` does beyond ASCII depends on the database's locale, so the letters are spelt out.
+        letters = set(fold(sought))
+        forms = {form: small for form, small in _cased_letters().items() if small in letters}
+        whole = func.replace(column, _DOTTED_I, fold(_DOTTED_I))
+        return func.translate(whole, "".join(forms), "".join(forms.values()), type_=Text)
+
     def insert(
         self, connection: Connection, table: Table, rows: "pl.DataFrame", on_conflict: str = ""
     ) -> None:
@@ -198,6 +220,12 @@ class PostgreSQL(Backend):
         driver_cursor(connection).execute(
             f"UPDATE {table.name} SET {changes} FROM {source} WHERE {table.name}.id = given.id", arrays
         )
+
+
+@cache
+def _cased_letters() -> dict[str, str]:
+    letters = map(chr, range(0x20000))
+    return {letter: small for letter in letters if (small := fold(letter)) != letter}
 
 
 def _key(name: str) -> int:

@@ -1,6 +1,6 @@
 """Ranking the groups that wait for an analyst, in one pass over their summaries."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import (
@@ -16,7 +16,7 @@ from sqlalchemy import (
     select,
 )
 
-from alertsieve_db import bulk, summaries
+from alertsieve_db import summaries
 from alertsieve_db.decisions import LAST_ESCALATED, Decision
 from alertsieve_db.filters import Filter
 from alertsieve_db.records import Record, records
@@ -28,7 +28,6 @@ from alertsieve_db.tables import (
     group_labels,
     groups,
     label_entries,
-    releases,
     signatures,
     streams,
 )
@@ -37,8 +36,8 @@ _COLUMNS = (
     *("group_id", "sensor", "sensor_id", "rule", "gid", "sid", "signature", "classification", "priority"),
     *("src_ip", "dst_ip", "src_name", "dst_name", "first_seen", "last_seen", "last_alert_id"),
     *("alert_count", "suppressed_count", "open_count", "top_score", "open_decision", "original"),
-    *("true_count", "false_count", "unresolved", "labelled_through", "last_false_time"),
-    *("usual_minute", "usual_hour", "signature_id"),
+    *("true_count", "false_count", "unresolved", "labelled_through", "open_lapse", "open_released"),
+    *("peak_minute", "peak_hour", "signature_id"),
 )
 _WEIGHT_STEPS = 126
 
@@ -148,26 +147,14 @@ def _fewness(count: Value) -> Value:
 def describe(connection: Connection, group_ids: Sequence[int], rank: Value) -> list[Record]:
     """These groups in the order given, with their `risk`, and the `context` of their newest alert."""
     context = select(alerts.c.context).where(alerts.c.id == groups.c.last_alert_id).scalar_subquery()
-    query = summaries.group_query(connection, Filter(groups=(0, *group_ids)), _COLUMNS)
+    query = summaries.group_query(connection, Filter(groups=tuple(group_ids)), _COLUMNS)
     more = rank.label("risk"), context.label("context"), _is_acted_on(groups.c.id).label("was_closed")
     found = records(connection, query.add_columns(*more))
     by_id = {group["group_id"]: group for group in found}
     return [by_id[group_id] for group_id in group_ids]
 
 
-def released_since_label(connection: Connection, group_ids: Iterable[int]) -> set[int]:
-    """Those of these groups in which a release is the latest word."""
-    newest = select(releases.c.group_id, func.max(releases.c.action_id).label("action_id"))
-    released = (
-        newest.where(bulk.among(connection, releases.c.group_id, group_ids))
-        .group_by(releases.c.group_id)
-        .subquery()
-    )
-    later = _is_acted_on(released.c.group_id, label_entries.c.action_id > released.c.action_id)
-    return set(connection.scalars(select(released.c.group_id).where(~later)))
-
-
-def _is_acted_on(group_id: Value, *conditions: Value) -> Value:
+def _is_acted_on(group_id: Value) -> Value:
     """Whether a group has a label or a resolution that stands."""
     undoing = actions.alias("undoing")
     return exists().where(
@@ -175,7 +162,6 @@ def _is_acted_on(group_id: Value, *conditions: Value) -> Value:
         actions.c.id == label_entries.c.action_id,
         actions.c.kind.in_(["label", "resolve"]),
         ~exists().where(undoing.c.undoes == actions.c.id),
-        *conditions,
     )
 
 

@@ -234,7 +234,6 @@ def _labels(scope: Scope) -> Query:
         )
         .outerjoin_from(actions, undoing, undoing.c.undoes == actions.c.id)
         .outerjoin(released, released.c.action_id == actions.c.id)
-        .where(actions.c.id > 0)
     )
     if scope.group_ids is None:
         return query

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -13,12 +14,15 @@ from sqlalchemy import (
     Text,
     case,
     exists,
+    false,
     func,
     literal_column,
     select,
+    text,
 )
 
 from alertsieve_db import bulk
+from alertsieve_db.backend import backend_of
 from alertsieve_db.filters import Filter
 from alertsieve_db.tables import (
     BLOCK_SIZE,
@@ -40,11 +44,14 @@ MOST_RULES_TO_PROBE = 20
 _ENDS = ("src_ip", "dst_ip", "src_name", "dst_name", "src_key", "dst_key")
 _SHARED: dict[str, ColumnElement[Any]] = {
     "sensor": sensors.c.name,
-    **{column.name: column for column in signatures.c if column.name not in {"id", "digest"}},
+    **{
+        column.name: column for column in signatures.c if column.name not in {"id", "digest", "removed_count"}
+    },
 }
 
 
-def _in_force(value: ColumnElement[Any]) -> ColumnElement[Any]:
+def in_force(value: ColumnElement[Any]) -> ColumnElement[Any]:
+    """A column of the label that is in force on an alert."""
     return (
         select(case((label_spans.c.last_ordinal >= alerts.c.ordinal, value)))
         .where(label_spans.c.group_id == alerts.c.group_id, label_spans.c.first_ordinal <= alerts.c.ordinal)
@@ -64,15 +71,25 @@ ALERT_COLUMNS: dict[str, ColumnElement[Any]] = {
     **{column.name: column for column in alerts.c},
     **{name: groups.c[name] for name in (*_ENDS, "sensor_id")},
     **_SHARED,
-    "is_true": _in_force(label_spans.c.is_true).cast(Boolean),
-    "attack_type": _in_force(label_spans.c.attack_type).cast(Text),
+    "is_true": in_force(label_spans.c.is_true).cast(Boolean),
+    "attack_type": in_force(label_spans.c.attack_type).cast(Text),
     "released": exists().where(releases.c.alert_id == alerts.c.id),
 }
 # What it takes to make an alert batch again.
 BATCH_COLUMNS = (
     *("time", "rule", "gid", "sid", "rev", "signature", "classification", "priority", "protocol"),
-    *("src_ip", "src_port", "dst_ip", "dst_port", "length", "src_name", "dst_name", "request"),
+    *("src_ip", "src_port", "dst_ip", "dst_port", "length", "src_name", "dst_name", "request", "repeats"),
 )
+
+
+_BLOCKS = text(f"""
+    WITH RECURSIVE found (id) AS (
+        SELECT min(id) FROM alert_rows WHERE id >= :first
+        UNION ALL
+        SELECT (SELECT min(a.id) FROM alert_rows a WHERE a.id >= (found.id / {BLOCK_SIZE} + 1) * {BLOCK_SIZE})
+        FROM found WHERE found.id < :last
+    )
+    SELECT id / {BLOCK_SIZE} FROM found WHERE id <= :last""")
 
 
 class SqlTerms:
@@ -90,8 +107,13 @@ class SqlTerms:
     def is_absent(self, name: str) -> ColumnElement[bool]:
         return self.column(name).is_(None)
 
-    def lower(self, name: str) -> ColumnElement[str]:
-        return func.lower(self.column(name), type_=Text)
+    def nothing(self) -> ColumnElement[bool]:
+        return false()
+
+    def folded(self, name: str, sought: str) -> ColumnElement[str]:
+        if sought.isascii():
+            return func.lower(self.column(name), type_=Text)
+        return backend_of(self._connection).folded(self.column(name), sought)
 
     def contains(self, value: ColumnElement[str], text: str) -> ColumnElement[bool]:
         return value.contains(text, autoescape=True)
@@ -110,7 +132,7 @@ def group_query(connection: Connection, match: Filter, columns: Sequence[str]) -
     conditions = match.group_conditions(terms)
     if match.since is not None:
         conditions.append(groups.c.last_seen >= match.since)
-    if replace(match, since=None, priority=(), message=()).splits_groups:
+    if replace(match, since=None, priority=None, message=None).splits_groups:
         conditions.append(groups.c.id.in_(alert_query(connection, match, ["group_id"]).correlate(None)))
     query = (
         select(*(terms.column(name).label(name) for name in columns)).select_from(groups).where(*conditions)
@@ -157,6 +179,7 @@ class _Scope:
     """The blocks of ids, and if they are few the groups, in which a filter's alerts lie."""
 
     def __init__(self, connection: Connection, match: Filter) -> None:
+        self._connection, self._ids = connection, match.ids
         self.group_ids: list[int] | None = None
         self.first_id = connection.scalar(select(func.min(alerts.c.id))) or 0
         last_id = last_alert_id(connection)
@@ -165,7 +188,7 @@ class _Scope:
                 daily_totals.c.day >= match.since // DAY
             )
             self.first_id = max(self.first_id, connection.scalar(recent) or last_id + 1)
-        if not match.ids and (shared := _by_group(connection, match)):
+        if match.ids is None and (shared := _by_group(connection, match)):
             query = group_query(connection, shared, ["group_id", "first_alert_id", "last_alert_id"])
             found = connection.execute(query.limit(MOST_GROUPS_TO_PROBE + 1)).all()
             if len(found) <= MOST_GROUPS_TO_PROBE:
@@ -174,9 +197,18 @@ class _Scope:
                     self.first_id, min((row.first_alert_id for row in found), default=last_id + 1)
                 )
                 last_id = max((row.last_alert_id for row in found), default=0)
-        self.blocks = list(range(self.first_id // BLOCK_SIZE, last_id // BLOCK_SIZE + 1))
-        if match.ids:
-            self.blocks = sorted({alert_id // BLOCK_SIZE for alert_id in match.ids})
+        self._last_id = last_id
+
+    @cached_property
+    def blocks(self) -> list[int]:
+        if self._ids is not None:
+            return sorted({alert_id // BLOCK_SIZE for alert_id in self._ids})
+        return blocks_between(self._connection, self.first_id, self._last_id)
+
+
+def blocks_between(connection: Connection, first_id: int, last_id: int) -> list[int]:
+    """The blocks that hold an alert in a range of ids. Retention and restoring leave wide gaps."""
+    return list(connection.scalars(_BLOCKS, {"first": first_id, "last": last_id}))
 
 
 def _by_group(connection: Connection, match: Filter) -> Filter:
@@ -187,7 +219,7 @@ def _by_group(connection: Connection, match: Filter) -> Filter:
         query = select(signatures.c.rule).where(*conditions).distinct()
         rules = tuple(connection.scalars(query.limit(MOST_RULES_TO_PROBE + 1)))
         if len(rules) <= MOST_RULES_TO_PROBE:
-            return replace(shared, signature=rules) if rules else Filter(groups=(0,))
+            return replace(shared, signature=rules)
     return shared
 
 
@@ -204,7 +236,7 @@ def _alert_query(
         conditions.append(
             alerts.c.id.between(max(block * BLOCK_SIZE, scope.first_id), (block + 1) * BLOCK_SIZE - 1)
         )
-    elif match.since is not None and not match.ids:
+    elif match.since is not None and match.ids is None:
         conditions.append(alerts.c.id >= scope.first_id)
     query = (
         select(*(terms.column(name).label(name) for name in columns)).select_from(alerts).where(*conditions)

@@ -23,7 +23,7 @@ SPELLINGS = {
         time="strftime('%Y-%m-%dT%H:%M:%S', {0} / 1000000, 'unixepoch') || printf('.%06dZ', {0} % 1000000)",
         day="date({0} * 86400, 'unixepoch')",
         json="{0}",
-        create="DROP VIEW IF EXISTS {name}; CREATE VIEW {name} AS {query}",
+        create="CREATE VIEW",
     ),
     "postgresql": Spelling(
         dialect="postgresql+psycopg",
@@ -31,7 +31,7 @@ SPELLINGS = {
         day="(date 'epoch' + {0})",
         json="CAST({0} AS jsonb)",
         # Replacing keeps the grants, and users' own views on top of ours.
-        create="CREATE OR REPLACE VIEW {name} AS {query}",
+        create="CREATE OR REPLACE VIEW",
     ),
 }
 

@@ -13,10 +13,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import URL, ColumnElement, Connection, Table, create_engine, event, func, select
+from sqlalchemy import URL, ColumnElement, Connection, Table, Text, create_engine, event, func, select
 
 from alertsieve_db.backend import Backend, driver_cursor, without_empty_columns
 from alertsieve_db.errors import NoDatabase, StoreError, Unavailable
+from alertsieve_db.filters import fold
 
 if TYPE_CHECKING:
     import polars as pl
@@ -130,6 +131,13 @@ class SQLite(Backend):
         except OSError as error:
             raise Unavailable(f"database {self.name}: cannot lock {folder}: {error.strerror}") from error
 
+    def origin(self, connection: Connection) -> str:
+        """The same for every file, so that it can be moved. `backup` marks its copies instead."""
+        return "sqlite"
+
+    def owns(self, connection: Connection, table: str) -> bool:
+        return True
+
     def serialise(self, connection: Connection, name: str) -> None:
         """SQLite has one writer at a time already."""
 
@@ -147,6 +155,9 @@ class SQLite(Backend):
 
     def among(self, column: ColumnElement[int], values: Sequence[int]) -> ColumnElement[bool]:
         return column.in_(select(func.json_each(json.dumps(values)).table_valued("value").c.value))
+
+    def folded(self, column: ColumnElement[str], sought: str) -> ColumnElement[str]:
+        return func.fold(column, type_=Text)
 
     def insert(
         self, connection: Connection, table: Table, rows: "pl.DataFrame", on_conflict: str = ""
@@ -202,6 +213,7 @@ def _configure(connection: sqlite3.Connection, _: object) -> None:
         _switch_to_wal(connection)
     elif connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'alert_rows'").fetchone():
         _switch_to_wal(connection)
+    connection.create_function("fold", 1, lambda text: text and fold(text), deterministic=True)
     connection.execute("PRAGMA synchronous = FULL")
     # For the sorts behind reports.
     connection.execute("PRAGMA threads = 2")

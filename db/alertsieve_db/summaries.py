@@ -1,11 +1,9 @@
 """Filters answered from the group summaries and daily totals, where the alerts would take too long."""
 
-import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import reduce
 
-from sqlalchemy import Connection, FromClause, Integer, func, literal, literal_column, select
+from sqlalchemy import Connection, FromClause, Integer, false, func, literal, literal_column, or_, select
 
 from alertsieve_db import bulk, selection
 from alertsieve_db.decisions import FIRST_SUPPRESSED, LAST_ESCALATED
@@ -14,6 +12,7 @@ from alertsieve_db.report_views import Query
 from alertsieve_db.selection import DAY, GROUP_COLUMNS, SqlTerms
 from alertsieve_db.tables import daily_totals, group_labels, groups, sensors, signatures
 
+_IN_TOTALS = ("sensor", "signature", "message", "priority", "verdict", "since", "until")
 _OF_VERDICT = {
     "escalate": groups.c.open_decision <= LAST_ESCALATED,
     "review": groups.c.open_decision.between(LAST_ESCALATED + 1, FIRST_SUPPRESSED - 1),
@@ -23,9 +22,9 @@ _OF_VERDICT = {
 
 def group_query(connection: Connection, match: Filter, columns: Sequence[str]) -> Query:
     """The groups that were active in a period, and whose strongest verdict, or any suppression, matches."""
-    query = selection.group_query(connection, replace(match, verdict=(), until=None), columns)
-    if match.verdict:
-        query = query.where(reduce(operator.or_, (_OF_VERDICT[verdict] for verdict in match.verdict)))
+    query = selection.group_query(connection, replace(match, verdict=None, until=None), columns)
+    if match.verdict is not None:
+        query = query.where(or_(false(), *(_OF_VERDICT[verdict] for verdict in match.verdict)))
     return query if match.until is None else query.where(groups.c.first_seen < match.until)
 
 
@@ -33,7 +32,7 @@ def totals(connection: Connection, match: Filter) -> FromClause:
     """The daily totals of the alerts that match, over every UTC day that the period touches."""
     since = None if match.since is None else match.since // DAY * DAY
     until = None if match.until is None else -(-match.until // DAY) * DAY
-    if replace(match, sensor=(), signature=(), message=(), priority=(), verdict=(), since=None, until=None):
+    if replace(match, **dict.fromkeys(_IN_TOTALS)):
         return _counted(connection, replace(match, since=since, until=until))
     terms = SqlTerms(
         connection,

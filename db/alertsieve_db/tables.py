@@ -1,6 +1,6 @@
 """The tables of alerts, labels and models. Times are microseconds since the epoch, UTC.
 
-There are no foreign keys: they would cost a lookup for every alert, and one module writes each table.
+There are no foreign keys: they would cost a lookup for every alert.
 """
 
 from sqlalchemy import (
@@ -18,8 +18,6 @@ from sqlalchemy import (
     text,
 )
 
-from alertsieve_db.decisions import Decision
-
 metadata = MetaData()
 
 # Only a column declared INTEGER becomes SQLite's row id.
@@ -27,6 +25,12 @@ BigId = BigInteger().with_variant(Integer(), "sqlite")
 
 # Alerts are indexed by group within blocks of ids, so that writing touches only the newest index pages.
 BLOCK_SIZE = 65536
+# The decisions of the audit sample. A query must spell it just so, or the index is not used.
+IS_AUDITED = "decision BETWEEN 20 AND 29"
+
+
+def _count(name: str) -> Column[int]:
+    return Column(name, BigInteger, nullable=False, server_default="0")
 
 
 def _partial_index(name: str, column: str, where: str) -> Index:
@@ -40,10 +44,18 @@ control = Table(
     Column("id", Integer, primary_key=True, autoincrement=False),
     Column("suppression_on", Boolean, nullable=False),
     Column("active_model_id", Integer),
-    # Why the audit sample has stopped the active model from suppressing.
+    # Why the audit sample has stopped the models from suppressing.
     Column("model_halted", Text),
     Column("label_revision", BigInteger, nullable=False),
     Column("mute_revision", BigInteger, nullable=False),
+    # The audit judges models by the alerts after the first id, and after a stop, up to the second.
+    _count("audit_after_id"),
+    Column("halted_at_id", BigInteger),
+    # Where the database lives. A restored copy finds another's here.
+    Column("origin", Text),
+    # How far over its size limit retention's last pass had to leave the data, and when that was.
+    _count("excess_bytes"),
+    Column("pruned_at", BigInteger),
 )
 
 # SQLite's stand-in for sequences: ids are never reused, whatever is deleted.
@@ -74,6 +86,8 @@ streams = Table(
     Column("clock", BigInteger),
     Column("first_alert_id", BigInteger),
     Column("last_alert_id", BigInteger, nullable=False, server_default="0"),
+    # The latest time of any of its alerts, but never ahead of this host's clock. It never goes back.
+    _count("latest_time"),
 )
 
 # A stream's context after `last_alert_id`. Later alerts are replayed onto it at start-up.
@@ -107,6 +121,8 @@ signatures = Table(
     Column("signature", Text),
     Column("classification", Text),
     Column("priority", BigInteger),
+    # How many of the alerts in its daily totals retention has removed.
+    _count("removed_count"),
 )
 
 groups = Table(
@@ -120,7 +136,7 @@ groups = Table(
     Column("last_alert_id", BigInteger, nullable=False),
     Column("alert_count", BigInteger, nullable=False),
     Column("suppressed_count", BigInteger, nullable=False),
-    # Alerts that wait for an analyst: shown and unlabelled, or released since their label.
+    # Alerts that wait for an analyst: shown or released, and not decided on since.
     Column("open_count", BigInteger, nullable=False),
     Column("sensor_id", Integer, nullable=False),
     # That of the newest alert: revisions of a rule share a group.
@@ -139,6 +155,11 @@ groups = Table(
     # The addresses in a form that sorts, so that a network is a range.
     Column("src_key", Text),
     Column("dst_key", Text),
+    # The highest Lapse among the alerts shown since the group was last empty of open ones.
+    Column("open_lapse", SmallInteger),
+    # How many of the open alerts were released, and how many of all its alerts retention has removed.
+    _count("open_released"),
+    _count("removed_count"),
 )
 
 # What the labels in force say of a group. Derived from the label history; absent if there are none.
@@ -188,9 +209,14 @@ alerts = Table(
     Column("context", LargeBinary, nullable=False),
     Column("request", Text),
     Column("extra", Text),
+    # Why its group's false label did not hide it: a Lapse.
+    Column("lapse", SmallInteger),
+    Column("repeats", Integer),
+    # Its stream's `latest_time`, if its own time is far behind that. Retention then goes by this.
+    Column("sensor_time", BigInteger),
     Index("alert_rows_group", text(f"(id / {BLOCK_SIZE})"), "group_id"),
     _partial_index("alert_rows_event", "event_key", "event_key IS NOT NULL"),
-    _partial_index("alert_rows_audit", "model_id", f"decision = {Decision.AUDIT_MODEL:d}"),
+    _partial_index("alert_rows_audit", "id", IS_AUDITED),
 )
 
 attachments = Table(
@@ -244,6 +270,8 @@ actions = Table(
     Column("source", Text, nullable=False),
     Column("note", Text),
     Column("undoes", Integer, unique=True),
+    # The newest action that the author of a label or resolution had seen.
+    Column("seen", Integer),
 )
 
 
@@ -267,7 +295,7 @@ label_entries = Table(
     Column("shown_before", BigInteger, nullable=False),
     Column("shown_through", BigInteger, nullable=False),
     Column("last_time", BigInteger, nullable=False),
-    # The rate levels that were normal for the group when it was labelled.
+    # The rate levels that were normal for the alerts that the label covers.
     Column("usual_minute", SmallInteger, nullable=False),
     Column("usual_hour", SmallInteger, nullable=False),
     sqlite_with_rowid=False,
@@ -290,7 +318,20 @@ releases = Table(
     Column("alert_id", BigInteger, nullable=False, unique=True),
     Column("group_id", BigInteger, nullable=False, index=True),
     Column("action_id", Integer, nullable=False),
+    _count("ordinal"),
     sqlite_autoincrement=True,
+)
+
+# The alerts that retention has taken from the groups that remain, as ranges that never overlap.
+removed_ranges = Table(
+    "removed_ranges",
+    metadata,
+    Column("group_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("first_ordinal", BigInteger, primary_key=True, autoincrement=False),
+    Column("last_ordinal", BigInteger, nullable=False),
+    Column("shown_before", BigInteger, nullable=False),
+    Column("shown_through", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
 )
 
 # Mutes, and the rules from files that have been in force, with their hit counts.
@@ -332,7 +373,7 @@ models = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
-# How many alerts each model has suppressed, which the audit sample stands for.
+# How many alerts each model has suppressed.
 model_totals = Table(
     "model_totals",
     metadata,

@@ -1,6 +1,7 @@
 """The views that users query. They are made again after every migration."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -50,9 +51,37 @@ VIEWS: dict[str, Callable[[Spelling], str]] = {
 }
 
 
-def create_all(connection: Connection) -> None:
+@contextmanager
+def remade(connection: Connection) -> Iterator[None]:
+    """Around a migration: makes the views again afterwards.
+
+    SQLite cannot rebuild a table while any view is broken, so there all views go meanwhile, users' own too.
+    PostgreSQL's stay, with their grants, unless a revision calls `drop_all`.
+    """
+    found: dict[str, str] = {}
+    if connection.dialect.name == "sqlite":
+        found = dict(
+            connection.exec_driver_sql("SELECT name, sql FROM sqlite_master WHERE type = 'view'").all()
+        )
+    for name in found:
+        connection.exec_driver_sql(
+            f"DROP VIEW {connection.dialect.identifier_preparer.quote_identifier(name)}"
+        )
+    yield
+    _create_all(connection)
+    for name, statement in found.items():
+        if name not in VIEWS:
+            connection.exec_driver_sql(statement)
+
+
+def drop_all(connection: Connection) -> None:
+    """For a revision that changes a column under a view. On PostgreSQL, `grants` must then be run again."""
+    for name in VIEWS:
+        connection.exec_driver_sql(f"DROP VIEW IF EXISTS {name}")
+
+
+def _create_all(connection: Connection) -> None:
     sql = SPELLINGS[connection.dialect.name]
     for name, query in VIEWS.items():
-        for template in sql.create.split("; "):
-            statement = template.format(name=name, query=query(sql))
-            connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
+        statement = f"{sql.create} {name} AS {query(sql)}"
+        connection.exec_driver_sql(statement, execution_options={"no_parameters": True})

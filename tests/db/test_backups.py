@@ -48,7 +48,7 @@ def test_a_backup_taken_under_load_restores_whole(sqlite_site, tmp_path):
     assert restored == whole[: len(restored)]
     assert site.column("SELECT sum(alert_count) FROM daily_totals") == [len(restored)]
     site.run("ingest", site.log)
-    assert site.sql(EVERYTHING) == whole
+    assert [row[1:] for row in site.sql(EVERYTHING)] == [row[1:] for row in whole]
     (aside,) = tmp_path.glob("alerts.db.replaced-*[0-9]")
     assert Site(str(aside), tmp_path).sql(EVERYTHING) == whole
 

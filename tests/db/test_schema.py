@@ -1,3 +1,5 @@
+import hashlib
+import re
 import sqlite3
 import stat
 import subprocess
@@ -9,9 +11,13 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
+from alertsieve.config.settings import Triage
+from alertsieve.pipeline.path import Pipeline
 from alertsieve_db import position_tables, schema
 from alertsieve_db.database import Database
 from alertsieve_db.errors import StoreError, Unavailable
+from alertsieve_db.spellings import SPELLINGS
+from alertsieve_db.views import VIEWS
 from tests.postgres import free_port
 from tests.site import line
 
@@ -31,6 +37,23 @@ def test_a_database_from_a_newer_version_is_refused(site):
     with Database.open(site.location) as database, database.write() as connection:
         connection.exec_driver_sql(f"UPDATE {schema.VERSION_TABLE} SET version_num = '9999'")
     assert "newer alertsieve" in site.fails("models")
+
+
+def test_a_writer_stops_if_the_database_is_upgraded_under_it(site):
+    site.ingest([line(0)])
+    with Database.open(site.location) as database, closing(Pipeline(database, Triage())) as pipeline:
+        with database.write() as connection:
+            connection.exec_driver_sql(f"UPDATE {schema.VERSION_TABLE} SET version_num = '9999'")
+        with pytest.raises(StoreError, match="newer alertsieve"):
+            pipeline.refresh()
+
+
+def test_the_views_change_only_with_a_revision():
+    """Existing databases get new views only when they are migrated. After adding a revision, mend this."""
+    text = " ".join(query(sql) for query in VIEWS.values() for sql in SPELLINGS.values())
+    # SQLAlchemy's versions differ in their brackets and spaces.
+    words = " ".join(re.findall(r"[^\s()]+", text))
+    assert (schema.REVISION, hashlib.sha256(words.encode()).hexdigest()[:12]) == ("0002", "384c853078b5")
 
 
 def test_processes_that_start_together_migrate_once(location):

@@ -75,6 +75,27 @@ def test_alerts_that_were_not_on_the_screen_stay_open(sqlite_site):
     assert [group["open_count"] for group in sqlite_site.json("queue")] == [1]
 
 
+def test_a_true_label_given_since_the_list_was_drawn_is_spared(sqlite_site):
+    hosts(sqlite_site, "10.0.1.1")
+    screens = []
+    press(sqlite_site, lambda _: sqlite_site.run("label", 1, "--as", "tp"), "f", screens.append)
+    assert "Spared 1 alert labelled true" in screens[0]
+    assert sqlite_site.column("SELECT id FROM alerts WHERE label = 'true-positive'") == [1]
+
+
+def test_a_true_label_on_the_screen_is_replaced_after_a_question(sqlite_site):
+    hosts(sqlite_site, "10.0.1.1")
+    sqlite_site.run("label", 1, "--as", "tp")
+    press(sqlite_site, "f y")
+    assert sqlite_site.column("SELECT DISTINCT label FROM alerts") == ["false-positive"]
+
+
+def test_a_burst_since_the_list_was_drawn_does_not_become_usual(sqlite_site):
+    sqlite_site.ingest(steady(60))
+    press(sqlite_site, lambda _: sqlite_site.ingest(steady(300, start=7200, every=0.1)), "f")
+    assert sqlite_site.ingest(steady(300, start=30_000, every=0.1))[-1] == ("review", "no-model")
+
+
 def test_hostile_text_stays_text(sqlite_site):
     sqlite_site.ingest(hostile_log())
     screens = []

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from alertsieve.features.catalogue import CONTEXT
 from alertsieve.features.clock import LEAP_MS, PATIENCE, WITNESSES, Clock
 from alertsieve.features.context import Context
-from alertsieve.features.levels import CONTEXT_NAMES, from_level, pack, to_levels, unpack
+from alertsieve.features.levels import from_level, pack, to_levels, unpack
 from alertsieve.features.tally import Tally
 from alertsieve.pipeline.path import as_parsed
 
@@ -66,9 +67,9 @@ def random_alerts(count):
 def test_features_survive_any_batch_size_and_a_restart_after_each_batch(size):
     alerts, context, parts = random_alerts(700), Context(), []
     for batch in alerts.iter_slices(size):
-        parts.append(context.advance(batch))
+        parts.append(context.advance(batch).levels)
         context = Context.load(context.dump())
-    assert (np.vstack(parts) == Context().advance(alerts)).all()
+    assert (np.vstack(parts) == Context().advance(alerts).levels).all()
 
 
 def test_a_scan_shows_in_its_sources_fan_out():
@@ -76,7 +77,13 @@ def test_a_scan_shows_in_its_sources_fan_out():
     scan = pl.DataFrame(
         {"time": range(10**15, 10**15 + 100), "rule": "1:1", "src_ip": "10.9.9.9", "dst_ip": targets}
     )
-    last = dict(zip(CONTEXT_NAMES, Context().advance(as_parsed(scan).alerts)[-1].tolist(), strict=True))
+    last = dict(
+        zip(
+            [feature.caption for feature in CONTEXT],
+            Context().advance(as_parsed(scan).alerts).levels[-1].tolist(),
+            strict=True,
+        )
+    )
     assert 90 <= from_level(last["source peers in an hour"]) <= 100
     assert from_level(last["destination peers in an hour"]) == from_level(last["group alerts so far"]) == 1
 
@@ -102,6 +109,6 @@ def test_levels_keep_order_and_pack_whole():
         0.85 * value <= from_level(level) <= value
         for value, level in zip(values[:-1], levels[:-1].tolist(), strict=True)
     )
-    table = np.zeros((2, len(CONTEXT_NAMES)), np.uint8)
+    table = np.zeros((2, len(CONTEXT)), np.uint8)
     table[0, 3] = 255
     assert (unpack(pack(table)) == table).all()

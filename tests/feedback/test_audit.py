@@ -1,8 +1,8 @@
 import pytest
 from scipy.stats import binomtest
 
-from alertsieve.feedback.audit import binomial_interval
-from tests.site import next_day
+from alertsieve.feedback.audit import Sample, binomial_interval
+from tests.site import line, next_day, steady
 
 AUDITED = "SELECT id FROM alerts WHERE reason = 'audit' AND would_suppress = 'model' ORDER BY id"
 
@@ -23,3 +23,54 @@ def test_attacks_in_the_audit_sample_stop_the_model_until_they_are_taken_back(si
     assert ("suppress", "model") not in site.ingest(second)
     site.run("undo")
     assert ("suppress", "model") in site.ingest(third)
+
+
+def test_retraining_neither_resets_the_sample_nor_ends_a_stop(site):
+    site.configure("audit_share = 0.05")
+    site.learn()
+    first, second, third = (next_day()[start : start + 700] for start in (0, 700, 1400))
+    site.ingest(first)
+    audited = site.column(AUDITED)
+    site.run("label", *audited[3:], "--as", "fp")
+    site.run("models", "activate", site.json("train")["model_id"])
+    assert site.json("label", *audited[:3], "--as", "tp")["halted"]
+    assert "models resume" in site.run("train")
+    assert site.json("models", "show")["halted"]
+    assert ("suppress", "model") not in site.ingest(second)
+
+    site.run("models", "resume")
+    site.run("label", 1, "--as", "fp")
+    assert site.json("status")["model"]["miss_estimate"]["audited"] == 0
+    assert site.json("models", "show")["halted"] is None
+    assert "no-model" not in {reason for _, reason in site.ingest(third)}
+    assert "nothing to resume" in site.fails("models", "resume")
+
+
+def test_a_stop_is_not_ended_by_the_attacks_that_are_shown_after_it(sqlite_site):
+    site = sqlite_site
+    site.configure("audit_share = 0.05")
+    site.learn()
+    site.ingest(next_day()[:700])
+    assert site.json("label", *site.column(AUDITED)[:2], "--as", "tp")["halted"]
+    site.ingest([line(2 * 86400, sid=7, src="192.0.2.1")])
+    site.run("label", "--sid", 7, "--as", "tp", "--yes")
+    site.ingest(steady(5000, start=2 * 86400, every=0.1, sid=7, src="192.0.2.1"))
+    site.run("label", "--sid", 7, "--as", "tp", "--yes")
+    assert site.json("models", "show")["halted"]
+
+
+def test_the_attacks_caught_on_earlier_days_do_not_cover_for_a_bad_one(sqlite_site):
+    site = sqlite_site
+    site.configure("audit_share = 0.05")
+    site.learn()
+    site.ingest([line(86000, sid=7, src="192.0.2.1")])
+    site.ingest(steady(5000, start=86001, every=0.01, sid=7, src="192.0.2.1"))
+    site.run("label", "--sid", 7, "--as", "tp", "--yes")
+    site.ingest(next_day()[:700])
+    assert site.json("label", *site.column(AUDITED)[:2], "--as", "tp")["halted"]
+
+
+def test_the_interval_allows_for_the_part_of_the_sample_that_nobody_labelled():
+    assert Sample(100_000, audited=200, labelled=200, found_true=0).true_hidden()[2] < 2000
+    assert Sample(100_000, audited=200, labelled=150, found_true=0).true_hidden()[2] > 25_000
+    assert Sample(100_000, audited=200, labelled=2, found_true=2).true_hidden()[1] < 200

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from alertsieve.learn.explain import explain
 from alertsieve.learn.registry import make_model
 
 X = np.random.default_rng(0).random((300, 2))
@@ -11,16 +10,12 @@ NAMES = ["noise", "cause"]
 
 def test_xgboost_names_the_deciding_column_and_its_direction():
     model = make_model("xgboost").fit(X, Y)
-    (high_text, high), (_, low) = (explain(model, np.array([0.5, x]), NAMES)[0] for x in (0.9, 0.1))
-    assert high_text == "cause = 0.9"
+    (column, high), (_, low) = (model.contributions(np.array([0.5, x]), 5)[0] for x in (0.9, 0.1))
+    assert NAMES[column] == "cause"
     assert low < 0 < high
 
 
 def test_anfis_gives_the_rules_that_fire():
-    rules = explain(make_model("anfis").set_params(epochs=1).fit(X, Y), np.array([0.0, 1.0]), NAMES)
+    rules = make_model("anfis").set_params(epochs=1).fit(X, Y).firing_rules(np.array([0.0, 1.0]), NAMES, 5)
     assert rules[0][0].startswith("IF noise is low AND cause is high THEN")
     assert sum(strength for _, strength in rules) == pytest.approx(1)
-
-
-def test_other_models_give_nothing():
-    assert explain(make_model("knn").fit(X, Y), X[0], NAMES) == []

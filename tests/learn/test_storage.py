@@ -63,9 +63,14 @@ def test_damage_is_noticed():
             load(damaged)
 
 
+@pytest.mark.parametrize("name", MODEL_NAMES)
+def test_a_model_names_no_module(name):
+    assert b"alertsieve" not in members(dump(make_model(name).fit(X, Y)))[MANIFEST]
+
+
 def test_only_listed_types_load():
     contents = members(dump(make_model("tree").fit(X, Y)))
-    renamed = contents[MANIFEST].replace(b"alertsieve.learn.classic:Tree", b"collections:Counter")
+    renamed = contents[MANIFEST].replace(b'"tree"', b'"collections:Counter"')
     with pytest.raises(UserError, match="Counter is not a type"):
         load(sealed(contents | {MANIFEST: renamed}))
     with pytest.raises(UserError, match="LinearRegression is not a type"):

@@ -35,9 +35,12 @@ def assert_same_verdicts(found, expected):
 def test_every_view_gives_what_it_gave(released):
     for view in VIEWS:
         before = released.expected[released.kind][view]
-        columns = list(before[0])
+        # The upgrade reopens some alerts, which test_upgrade.py checks.
+        columns = [name for name in before[0] if name != "open_alerts"]
         found = released.json("sql", f"SELECT * FROM {view}")
         assert in_any_order(found, columns) == in_any_order(before, columns), view
+    before = sum(group["open_alerts"] for group in released.expected[released.kind]["report_groups"])
+    assert released.column("SELECT sum(open_alerts) FROM report_groups") == [before + 10]
 
 
 def test_only_the_unread_part_of_the_log_is_stored_and_it_joins_its_old_groups(released):

@@ -34,7 +34,10 @@ def web_alert(second, url):
     record = {
         "timestamp": f"2026-03-14T23:59:{second:02d}.000000+0000",
         "event_type": "alert",
-        "src_ip": "2001:db8::7", "src_port": 50000, "dest_ip": "2001:db8::80", "dest_port": 80,
+        "src_ip": "2001:db8::7",
+        "src_port": 50000,
+        "dest_ip": "2001:db8::80",
+        "dest_port": 80,
         "proto": "TCP",
         "alert": {"signature_id": 2001, "rev": 2, "signature": "Requête suspecte", "severity": 2},
         "http": {"hostname": "shop.example", "url": url},

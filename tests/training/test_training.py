@@ -4,8 +4,14 @@ import sys
 import polars as pl
 import pytest
 
+from alertsieve import times
+from alertsieve.config.settings import Training
 from alertsieve.learn.names import MODEL_NAMES
 from alertsieve.training import examples
+from alertsieve.training.calibration import calibrate, scored
+from alertsieve.training.fitting import Recipe
+from alertsieve.triage import model_archive
+from alertsieve_db import models
 from alertsieve_db.database import Database
 from tests.site import history, line, next_day, steady
 
@@ -47,6 +53,22 @@ def test_anfis_can_be_tuned_on_new_labels(sqlite_site):
     result = site.json("train", "--update")
     assert (result["model_id"], result["figures"]["kind"]) == (2, "anfis")
     assert result["figures"]["false_removed"] > 0.5
+
+
+def test_a_tuned_model_is_checked_on_alerts_that_its_trial_has_never_seen(sqlite_site):
+    sqlite_site.learn("--model", "anfis")
+    with Database.open(sqlite_site.location) as database, database.read() as connection:
+        rows, active = examples.load_examples(connection), model_archive.load(models.data(connection, 1))
+    tuned = calibrate(rows, Recipe("anfis", None, active, times.now()), Training()).held_out
+    assert tuned["score"].equals(calibrate(rows, Recipe("anfis"), Training()).held_out["score"])
+    assert not tuned["score"].equals(scored(active, tuned.drop("score", "familiar"))["score"])
+
+
+def test_training_states_counts_and_no_confidence_bound(sqlite_site):
+    figures = sqlite_site.learn()["figures"]
+    shown = sqlite_site.run("models", "show")
+    assert f"(0 of {figures['true_alerts']:,}; budget 0.50%)" in shown
+    assert "confidence" not in shown
 
 
 def test_without_both_labels_nothing_is_trained(site):

@@ -5,7 +5,9 @@ import pytest
 
 from alertsieve.errors import UserError
 from alertsieve.triage.rule_files import RuleBook, read_rules
+from alertsieve_db import selection
 from alertsieve_db.database import Database
+from alertsieve_db.filters import Filter
 from tests.site import line
 
 RULES = """
@@ -59,6 +61,29 @@ def test_a_mute_hides_until_it_is_ended_and_teaches_nothing(site):
     assert "Released 1 suppressed alert" in site.run("unmute", mute, "--release")
     assert site.ingest([line(4)]) == [("review", "no-model")]
     assert site.column("SELECT count(label) FROM alerts") == [0]
+
+
+@pytest.mark.parametrize(
+    ("logged", "typed"),
+    [("ÉCHEC de connexion", "échec DE"), ("échec", "ÉCHEC"), ("ΟΔΟΣ ΚΛΕΙΣΤΗ", "οδοσ"), ("İZİN yok", "İzİn")],
+)
+def test_letter_case_is_ignored_alike_in_history_and_in_new_alerts(site, logged, typed):
+    def alerts(second):
+        return [line(second).replace("Rule 1000", logged), line(second, sid=7).replace("Rule 7", "echec de")]
+
+    site.ingest(alerts(0))
+    assert site.json("mute", "--message", typed, "--reason", "ours")["alerts"] == 1
+    assert [verdict for verdict, _ in site.ingest(alerts(1))] == ["suppress", "review"]
+    assert "Released 1 suppressed alert" in site.run("unmute", 1, "--release")
+
+
+@pytest.mark.parametrize("name", ["groups", "ids", "sensor", "signature", "src", "port", "verdict"])
+def test_an_empty_list_in_a_filter_matches_nothing(site, name):
+    site.ingest([line(0)])
+    with Database.open(site.location) as database, database.read() as connection:
+        assert selection.find_alerts(connection, Filter(), ["id"]).height == 1
+        assert selection.find_alerts(connection, Filter(**{name: ()}), ["id"]).is_empty()
+        assert selection.find_groups(connection, Filter(**{name: ()}), ["group_id"]).is_empty()
 
 
 @pytest.mark.parametrize("source", ["", "shost=10.0.0.0/8 "])

@@ -59,9 +59,7 @@ def queue(
 
     default = QUEUE_JSON_GROUPS if as_json else queue_layout.groups_on_a_screen()
     most = default if limit is None else limit or None
-    listing = list_queue(
-        session.open(), match, session.config.triage, order=order, limit=most, with_closed=with_closed
-    )
+    listing = list_queue(session.open(), match, order=order, limit=most, with_closed=with_closed)
     if as_json:
         rows = listing.groups[:most]
         print_json([group_as_json(group) for group in rows])
@@ -158,7 +156,7 @@ def explain(session: Session, alert_id: int | None, group_id: int | None, as_jso
 
     with session.open().read() as connection:
         alert = _chosen_alert(connection, alert_id, group_id)
-        explained = explanation.explain(connection, alert, session.config.triage)
+        explained = explanation.explain(connection, alert)
     print_json(explained) if as_json else print_sections(sections.of_explanation(explained))
 
 

@@ -22,9 +22,8 @@ from alertsieve.text import counted
 from alertsieve_db.filters import Filter
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from alertsieve.feedback.labelling import Outcome
+    from alertsieve.feedback.targets import Coverage
 
 _LABELS = {
     "true-positive": True,
@@ -56,6 +55,7 @@ _FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
     is_flag=True,
     help="Match the list in one direction and at any time, as the ANFIS paper does.",
 )
+@click.option("--replace-true", is_flag=True, help="Let a false label by group or filter replace true ones.")
 @filter_options()
 @dry_run_option
 @yes_option
@@ -71,6 +71,7 @@ def label(
     darpa: Path | None,
     timezone: str | None,
     literal_key: bool,
+    replace_true: bool,
     match: Filter,
     dry_run: bool,
     yes: bool,
@@ -80,6 +81,7 @@ def label(
 
     Choose them by IDS, by group, by filters, or with a file. A label covers only alerts already stored,
     and `undo` takes it back. Suppressed alerts that are labelled true return to the queue and the outputs.
+    A false label by group or filter spares the alerts that are labelled true.
 
     \b
     Examples:
@@ -88,11 +90,10 @@ def label(
       alertsieve label --signature 1:2003068 --src 10.0.0.0/8 --as fp --dry-run
       alertsieve label --darpa tcpdump.list --timezone America/New_York
     """
-    import polars as pl
+    from alertsieve.feedback import labelling, targets
+    from alertsieve.feedback.actions import Author
 
-    from alertsieve.feedback import labelling, ranges
-
-    match = replace(match, ids=ids)
+    match = replace(match, ids=ids or None)
     if file or darpa:
         if word or attack_type or (file and (darpa or match)):
             raise click.UsageError(
@@ -107,33 +108,33 @@ def label(
 
     database = session.open()
     if file:
-        from alertsieve.feedback.label_file import entries_for, read_labels
+        from alertsieve.feedback.label_file import read_labels
 
-        entries = entries_for(database, read_labels(file))
+        target = targets.by_id(database, read_labels(file))
     elif darpa:
         from alertsieve.feedback.darpa import label_alerts
         from alertsieve.feedback.darpa_list import read_list
 
         connections = read_list(darpa, timezone or session.config.timezone)
-        entries = ranges.runs(label_alerts(database, connections, match, literal=literal_key))
+        target = targets.of_alerts(database, label_alerts(database, connections, match, literal=literal_key))
     else:
-        entries = _selected(session, match).with_columns(
-            is_true=_LABELS[str(word)], attack_type=pl.lit(attack_type, pl.String)
+        target = targets.by_filter(database, match).labelled(
+            is_true=_LABELS[str(word)], attack_type=attack_type
         )
+        target = replace(target, overrules=target.overrules or replace_true)
 
-    counts = _counts(entries)
-    what = f"{_size(entries)}: {counts['true']:,} true-positive, {counts['false']:,} false-positive"
-    if counts["types"]:
-        what += f" ({', '.join(f'{name} {count:,}' for name, count in counts['types'].items())})"
-    if dry_run:
-        print_json(counts) if as_json else say(f"Would label {what}.")
-        return
-    if not (file or darpa) and _is_bulk(match):
-        confirm(f"Label {what}?", yes=yes)
-    author = labelling.Author(source="file" if file else "darpa" if darpa else "analyst", note=note)
-    _report(
-        labelling.label_each(database, entries, author), f"Labelled {what}.", as_json=as_json, more=counts
-    )
+    source = "file" if file else "darpa" if darpa else "analyst"
+    try:
+        if dry_run or not (yes or file or darpa or _is_named(match)):
+            labelling.require_some(covered := targets.preview(database, target, source))
+            if dry_run:
+                print_json(_counts(covered)) if as_json else say(f"Would label {_described(covered)}.")
+                return
+            confirm(f"Label {_described(covered)}?", yes=False)
+        outcome, covered = labelling.label(database, target, Author(source=source, note=note))
+    except labelling.AllSparedError as error:
+        raise click.ClickException(f"{error}. --replace-true labels them false") from None
+    _report(outcome, f"Labelled {_described(covered)}.", as_json=as_json, more=_counts(covered))
 
 
 @click.command()
@@ -147,8 +148,9 @@ def undo(session: Session, action: int | None, note: str | None, as_json: bool) 
     By default your latest; repeat to go further back. Alerts that a mistaken label has hidden come back.
     """
     from alertsieve.feedback import labelling
+    from alertsieve.feedback.actions import Author
 
-    outcome = labelling.undo(session.open(), labelling.Author(note=note), action)
+    outcome = labelling.undo(session.open(), Author(note=note), session.config.triage, action)
     _report(
         outcome,
         f"Undid an action on {counted(outcome.alerts, 'alert')} in {counted(outcome.groups, 'group')}.",
@@ -174,21 +176,22 @@ def resolve(
     Example:
       alertsieve resolve --group 17 --note "host rebuilt"
     """
-    from alertsieve.feedback import labelling
+    from alertsieve.feedback import labelling, targets
+    from alertsieve.feedback.actions import Author
 
     if not match:
         raise click.UsageError("say which groups: give --group or filters")
-    covered = _selected(session, match)
+    database = session.open()
+    target = targets.by_filter(database, match)
+    labelling.require_some(covered := targets.preview(database, target))
     if dry_run:
-        say(f"Would resolve {_size(covered)}.")
+        counts = {"alerts": covered.alerts, "groups": covered.groups}
+        print_json(counts) if as_json else say(f"Would resolve {_size(covered)}.")
         return
-    if _is_bulk(match):
+    if not _is_named(match):
         confirm(f"Resolve {_size(covered)}?", yes=yes)
-    _report(
-        labelling.resolve(session.open(), covered, labelling.Author(note=note)),
-        f"Resolved {_size(covered)}.",
-        as_json=as_json,
-    )
+    outcome = labelling.resolve(database, target, Author(note=note))
+    _report(outcome, f"Resolved {_size(covered)}.", as_json=as_json)
 
 
 @click.command()
@@ -217,8 +220,9 @@ def release(
       alertsieve release --host 10.0.0.5 --since 1d
     """
     from alertsieve.feedback import labelling
+    from alertsieve.feedback.actions import Author
 
-    match = replace(match, ids=ids)
+    match = replace(match, ids=ids or None)
     if not match:
         raise click.UsageError("say which alerts: give ids, --group or filters")
     database = session.open()
@@ -228,48 +232,33 @@ def release(
             f"Would release {what}." if count else "No hidden alert matches."
         )
         return
-    if _is_bulk(match):
+    if not _is_named(match):
         confirm(f"Release {what}?", yes=yes)
-    _report(labelling.release(database, match, labelling.Author(note=note)), "", as_json=as_json)
+    _report(labelling.release(database, match, Author(note=note)), "", as_json=as_json)
 
 
-def _selected(session: Session, match: Filter) -> "pl.DataFrame":
-    from alertsieve.feedback.labelling import select_ranges
-
-    covered = select_ranges(session.open(), match)
-    if covered.is_empty():
-        raise click.ClickException("no stored alert matches; nothing was changed")
-    return covered
-
-
-def _is_bulk(match: Filter) -> bool:
+def _is_named(match: Filter) -> bool:
     """Alerts and groups that are named one by one need no confirmation."""
-    return not (match.ids or match.groups)
+    return bool(match.ids or match.groups)
 
 
-def _size(entries: "pl.DataFrame") -> str:
-    from alertsieve.feedback.ranges import size
-
-    return (
-        f"{counted(entries.select(size().sum()).item(), 'alert')} "
-        f"in {counted(entries['group_id'].n_unique(), 'group')}"
-    )
+def _size(covered: "Coverage") -> str:
+    return f"{counted(covered.alerts, 'alert')} in {counted(covered.groups, 'group')}"
 
 
-def _counts(entries: "pl.DataFrame") -> dict[str, Any]:
-    import polars as pl
+def _described(covered: "Coverage") -> str:
+    text = f"{_size(covered)}: {covered.true:,} true-positive, {covered.false:,} false-positive"
+    if covered.types:
+        text += f" ({', '.join(f'{name} {count:,}' for name, count in covered.types.items())})"
+    if covered.replaced:
+        text += f", replacing {counted(covered.replaced, 'true label')}"
+    if covered.spared:
+        text += f", sparing {counted(covered.spared, 'alert')} labelled true"
+    return text
 
-    from alertsieve.feedback.ranges import size
 
-    true, false = entries.select(
-        true=(size() * pl.col("is_true")).sum(), false=(size() * ~pl.col("is_true")).sum()
-    ).row(0)
-    types = entries.drop_nulls("attack_type").group_by("attack_type").agg(count=size().sum())
-    return {
-        "true": true,
-        "false": false,
-        "types": dict(types.sort("count", "attack_type", descending=[True, False]).rows()),
-    }
+def _counts(covered: "Coverage") -> dict[str, Any]:
+    return {name: getattr(covered, name) for name in ("true", "false", "types", "spared", "replaced")}
 
 
 def _report(outcome: "Outcome", done: str, *, as_json: bool, more: dict[str, Any] | None = None) -> None:

@@ -13,6 +13,7 @@ from alertsieve.cli.session import Session, with_session
 from alertsieve.learn.names import MODEL_NAMES, SAMPLER_NAMES
 
 MOST_SUSPECTS = 20
+_RESUME = "`alertsieve models resume` lets it go on."
 _BUDGET = click.FloatRange(0, 0.2, min_open=True)
 
 
@@ -51,7 +52,7 @@ def train(session: Session, update: bool, as_json: bool, **options: Any) -> None
     """
     from msgspec.structs import replace
 
-    from alertsieve.feedback.labelling import current_user
+    from alertsieve.feedback.actions import current_user
     from alertsieve.training.trainer import train
 
     settings = replace(session.config.training, **{name: value for name, value in options.items() if value})
@@ -64,6 +65,8 @@ def train(session: Session, update: bool, as_json: bool, **options: Any) -> None
     say(f"{result.summary[0].upper()}{result.summary[1:]}.")
     if result.figures:
         _print_figures(result.figures)
+    if result.halted:
+        say(f"It hides nothing, because {result.halted}. {_RESUME}")
     if result.outcome == "kept":
         say(f"`alertsieve models activate {result.model_id}` uses it all the same.")
     if suspects:
@@ -73,11 +76,10 @@ def train(session: Session, update: bool, as_json: bool, **options: Any) -> None
 
 
 def _print_figures(figures: Mapping[str, Any]) -> None:
-    def within(name: str, budget: str) -> str:
-        return (
-            f"{figures[name]:.2%} (at most {figures[f'{name}_bound']:.2%} "
-            f"with 97.5% confidence; budget {figures[budget]:.2%})"
-        )
+    # Counts, and no confidence bound: an attack's alerts and groups are not independent trials.
+    def within(count: str, total: str, budget: str) -> str:
+        part, whole = figures[count], figures[total]
+        return f"{part / whole:.2%} ({part:,} of {whole:,}; budget {figures[budget]:.2%})"
 
     fields = [
         (
@@ -98,8 +100,11 @@ def _print_figures(figures: Mapping[str, Any]) -> None:
             ),
             ("suppresses", f"scores under {figures['threshold']:.3g}"),
             ("false removed", percent(figures["false_removed"], 2)),
-            ("true missed", within("true_missed", "miss_budget")),
-            ("true groups hidden", within("groups_hidden", "group_miss_budget")),
+            ("true missed", within("missed_alerts", "true_alerts", "miss_budget")),
+            (
+                "true groups hidden",
+                within("hidden_groups", "true_groups", "group_miss_budget"),
+            ),
         ]
     if compared := figures.get("compared"):
         fields.append(
@@ -112,7 +117,7 @@ def _print_figures(figures: Mapping[str, Any]) -> None:
 @json_option
 @with_session
 def models(session: Session, as_json: bool) -> None:
-    """List, show, activate and roll back models."""
+    """List, show, activate, roll back and resume models."""
     if click.get_current_context().invoked_subcommand is None:
         _list_models(session, as_json=as_json)
 
@@ -191,7 +196,7 @@ def show(session: Session, model_id: int | None, as_json: bool) -> None:
     )
     _print_figures(model)
     if model["halted"]:
-        say(f"It has stopped suppressing, because {model['halted']}.")
+        say(f"It has stopped suppressing, because {model['halted']}. {_RESUME}")
 
 
 @models.command()
@@ -199,7 +204,7 @@ def show(session: Session, model_id: int | None, as_json: bool) -> None:
 @with_session
 def activate(session: Session, model_id: int) -> None:
     """Make a stored model the active one."""
-    from alertsieve.feedback.labelling import current_user
+    from alertsieve.feedback.actions import current_user
     from alertsieve.training import activation
 
     activation.activate(session.open(), model_id, current_user())
@@ -210,8 +215,21 @@ def activate(session: Session, model_id: int) -> None:
 @with_session
 def rollback(session: Session) -> None:
     """Return to the model that was active before."""
-    from alertsieve.feedback.labelling import current_user
+    from alertsieve.feedback.actions import current_user
     from alertsieve.training import activation
 
     model_id = activation.roll_back(session.open(), current_user())
     say("No model is active." if model_id is None else f"Model {model_id} is active.")
+
+
+@models.command()
+@with_session
+def resume(session: Session) -> None:
+    """Let models suppress again after the audit has stopped them.
+
+    The audit starts a new sample. Train first, so that the model has learnt from what was missed.
+    """
+    from alertsieve.feedback.actions import current_user
+    from alertsieve.training import activation
+
+    say(f"Model {activation.resume(session.open(), current_user())} may suppress again.")

@@ -68,6 +68,6 @@ def grants(session: Session, applies: bool) -> None:
 
 
 COMMANDS: list[click.Command] = [
-    *(status.status, status.check, install, grants),
+    *(status.status, status.check, install, upkeep.upgrade, grants),
     *(upkeep.prune, upkeep.backup, upkeep.restore, upkeep.move, upkeep.forget),
 ]

@@ -100,9 +100,8 @@ def filter_options(*without: str) -> Decorator:
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @wraps(command)
         def with_filter(*arguments: Any, **options: Any) -> None:
-            command(
-                *arguments, match=Filter(**{name: options.pop(f"{name}_filter") for name in names}), **options
-            )
+            given = {name: value for name in names if (value := options.pop(f"{name}_filter")) != ()}
+            command(*arguments, match=Filter(**given), **options)
 
         decorated: Callable[..., None] = with_filter
         for name in reversed(names):

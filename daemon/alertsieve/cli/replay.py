@@ -61,7 +61,7 @@ def replay(
             alerts = truth.from_log(watches(session.config, [log], **options), labels)
         else:
             alerts = truth.from_database(
-                session.open(), Filter(since=since, sensor=tuple(filter(None, [options["sensor"]])))
+                session.open(), Filter(since=since, sensor=options["sensor"] and (options["sensor"],))
             )
         result = replay(alerts, session.config, labels_per_day, report)
     if as_json:

@@ -43,13 +43,15 @@ def mute(
 ) -> None:
     """Suppress later alerts that are real but authorised.
 
-    A mute teaches the model nothing, and never overrides an unresolved true positive.
+    A mute teaches the model nothing, and never overrides an unresolved true positive. Nor does it hide a
+    host that is in an incident, unless it gives that host's own address as --src or --host.
 
     \b
     Example:
       alertsieve mute --src 10.0.9.5 --reason "our vulnerability scanner" --for 90d
     """
-    from alertsieve.feedback import labelling, mutes
+    from alertsieve.feedback import mutes
+    from alertsieve.feedback.actions import current_user
 
     database = session.open()
     rule = mutes.mute_rule(database, match, reason, expires)
@@ -62,7 +64,7 @@ def mute(
     if not dry_run:
         if reach.labelled_true:
             confirm(f"This matches {history}. Mute all the same?", yes=yes)
-        mute_id = mutes.add_mute(database, rule, labelling.current_user())
+        mute_id = mutes.add_mute(database, rule, current_user())
     if as_json:
         print_json({"id": mute_id, "expires": times.iso(expires), **vars(reach)})
         return
@@ -80,11 +82,12 @@ def mute(
 def unmute(session: Session, mute_id: int, release: bool) -> None:
     """End a mute."""
     from alertsieve.feedback import labelling, mutes
+    from alertsieve.feedback.actions import Author
 
     rule = mutes.remove_mute(session.open(), mute_id)
     say(f"Ended mute {mute_id}: {rule.describe()}.")
     if release:
-        outcome = labelling.release(session.open(), rule.match, labelling.Author(), rule_id=mute_id)
+        outcome = labelling.release_muted(session.open(), mute_id, Author())
         say(f"Released {counted(outcome.released, 'suppressed alert')}.")
 
 

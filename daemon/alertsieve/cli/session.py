@@ -37,13 +37,13 @@ class Session:
 
         return database_location(self.given.get("db"), self.config)
 
-    def open(self, *, create: bool = False) -> "Database":
+    def open(self, *, create: bool = False, upgrade: bool = True) -> "Database":
         """The database, which is closed when the command ends."""
         from alertsieve_db.database import Database
 
         if self._database is None:
             self._database = click.get_current_context().with_resource(
-                Database.open(self.location, create=create)
+                Database.open(self.location, create=create, upgrade=upgrade)
             )
         return self._database
 

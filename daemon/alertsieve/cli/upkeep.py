@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from alertsieve import times
 from alertsieve.cli.options import DURATION, TEXT, dry_run_option, yes_option
 from alertsieve.cli.printing import confirm, progress, say, warn
 from alertsieve.cli.session import Session, with_session
@@ -15,21 +16,26 @@ from alertsieve.text import counted
 
 @click.command()
 @click.option("--keep", type=DURATION, help="Remove alerts older than this.")
-@click.option("--max-size-mb", type=click.IntRange(min=1), help="Remove the oldest until the data fits.")
+@click.option(
+    "--max-size-mb",
+    type=click.IntRange(min=1),
+    help="Remove the oldest that are not open, until the data fits.",
+)
 @dry_run_option
 @yes_option
 @with_session
 def prune(session: Session, keep: str | None, max_size_mb: int | None, dry_run: bool, yes: bool) -> None:
     """Remove old alerts now, as [retention] does on a schedule.
 
-    Labelled, escalated, released and unforwarded alerts stay, and so do the daily totals.
+    True positives, the alerts that training needs and unforwarded alerts stay, and so do the daily totals.
+    No open alert is removed for size.
 
     \b
     Example:
       alertsieve prune --keep 180d --dry-run
     """
     from alertsieve.config.settings import Retention
-    from alertsieve.service.retention import Pruner
+    from alertsieve.service.retention import Pruner, over_limit
 
     given = Retention(keep=keep, max_size_mb=max_size_mb)
     settings = given if given.is_on else session.config.retention
@@ -38,7 +44,9 @@ def prune(session: Session, keep: str | None, max_size_mb: int | None, dry_run: 
     pruner = Pruner(session.open(), settings, threading.Event())
     if dry_run or not yes:
         aims = [f"{counted(pruner.count_old(), 'alert')} older than {settings.keep}"] if settings.keep else []
-        aims += [f"the oldest alerts beyond {settings.max_size_mb:,} MB"] if settings.max_size_mb else []
+        aims += (
+            [f"the oldest closed alerts beyond {settings.max_size_mb:,} MB"] if settings.max_size_mb else []
+        )
         if dry_run:
             say(f"Would remove {', and '.join(aims)}.")
             return
@@ -49,7 +57,21 @@ def prune(session: Session, keep: str | None, max_size_mb: int | None, dry_run: 
         raise UserError("another process is pruning this database")
     say(f"Removed {pruned}.")
     if pruned.excess:
-        warn(f"Warning: what must be kept is {pruned.excess / 2**20:,.1f} MB over the size limit.")
+        warn(f"Warning: {over_limit(pruned.excess)}.")
+
+
+@click.command()
+@with_session
+def upgrade(session: Session) -> None:
+    """Bring the database up to this version's schema.
+
+    The daemon does so as it starts, and so does every command but status, check and backup.
+    """
+    from alertsieve_db.schema import REVISION
+
+    with progress("Upgrading"):
+        database = session.open()
+    say(f"{database.name} has schema {REVISION}.")
 
 
 def _sqlite_path(session: Session, instead: str) -> Path:
@@ -73,13 +95,15 @@ def backup(session: Session, file: Path, force: bool) -> None:
     """
     from alertsieve.service.disk import MB
     from alertsieve_db import backups, space
+    from alertsieve_db.database import Database
 
     path = _sqlite_path(session, "for PostgreSQL, use pg_dump")
     if str(file.resolve()) in (str(path), f"{path}-wal", f"{path}-shm"):
         raise UserError(f"{file} is the database itself")
     if file.exists() and not (force and file.is_file()):
         raise UserError(f"{file} exists: choose another name, or replace a file with --force")
-    database = session.open()
+    # As it is, so that a backup can come before an upgrade.
+    database = click.get_current_context().with_resource(Database.open_as_it_is(str(path)))
     with database.read() as connection:
         size = space.on_disk(connection)
     if shutil.disk_usage(file.parent).free - size < session.config.disk.min_free_mb * MB:
@@ -112,7 +136,7 @@ def restore(session: Session, file: Path, yes: bool) -> None:
     if path.exists() and path.stat().st_size:
         confirm(f"Replace {path} with {file}?", yes=yes)
     with progress("Restoring"):
-        aside = backups.restore(file, path)
+        aside = backups.restore(file, path, times.now())
     say(f"Restored {path} from {file}.{f' The old database is now {aside}.' if aside else ''}")
 
 

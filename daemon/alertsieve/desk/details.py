@@ -11,7 +11,7 @@ from alertsieve_db import history, selection
 from alertsieve_db.filters import Filter
 from alertsieve_db.records import Record, add_attachments, records
 
-_COLUMNS = (*fields.columns(payloads=True), "ordinal", "context", "rule_id")
+_COLUMNS = (*fields.columns(payloads=True), "ordinal", "context", "rule_id", "lapse", "repeats")
 
 
 def find_alert(connection: Connection, alert_id: int) -> Record:

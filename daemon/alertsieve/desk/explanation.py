@@ -4,40 +4,37 @@ import polars as pl
 from sqlalchemy import Connection
 
 from alertsieve import times
-from alertsieve.config.settings import Triage
 from alertsieve.desk.neighbours import nearest_labelled
 from alertsieve.desk.normalised import as_batch
-from alertsieve.desk.reopening import lapses
-from alertsieve.features.levels import CONTEXT_NAMES, from_level, unpack
-from alertsieve.feedback import standing
-from alertsieve.learn.explain import explain as explain_score
+from alertsieve.features.catalogue import CONTEXT, FEATURES
+from alertsieve.features.levels import from_level, unpack
+from alertsieve.learn.arrays import Array
+from alertsieve.triage import model_archive
+from alertsieve.triage.memory import LAPSE_WORDS
 from alertsieve.triage.model import ESCALATE_SCORE, Model
 from alertsieve.triage.rules import Rule
-from alertsieve_db import labels, models, rules
+from alertsieve_db import models, rules
 from alertsieve_db.decisions import Decision
 from alertsieve_db.records import Record
+
+MOST_REASONS = 5
 
 _WITHHELD = {
     "audit": "It is shown as part of the audit sample, which checks what is being hidden.",
     "suppression-off": "It is shown because suppression was switched off.",
 }
 _OPENINGS = {"escalate": "Escalated", "review": "Shown for review", "suppress": "Suppressed"}
-# Memory comes before these rows of the verdict table.
-_AFTER_MEMORY = {"no-model", "unfamiliar", "model"}
 
 
-def explain(connection: Connection, alert: Record, settings: Triage) -> Record:
+def explain(connection: Connection, alert: Record) -> Record:
     """For an alert from `details.find_alert`."""
-    data = alert["model_id"] and models.data(connection, alert["model_id"])
-    model = Model.load(data) if data else None
+    model = _model(connection, alert["model_id"])
     cause = _cause(connection, alert, model)
     if alert["would_suppress"]:
         sentences = [f"It would have been suppressed: {cause}.", _WITHHELD[alert["reason"]]]
     else:
         sentences = [f"{_OPENINGS[alert['verdict']]}: {cause}."]
-    if (alert["would_suppress"] or alert["reason"]) in _AFTER_MEMORY and (
-        lapse := _lapse(connection, alert, settings)
-    ):
+    if lapse := LAPSE_WORDS.get(alert["lapse"]):
         sentences.append(f"Its group's false-positive label did not hide it: {lapse}.")
     if alert["predicted_type"]:
         sentences.append(f"Of the known attacks, it is most like {alert['predicted_type']}.")
@@ -45,19 +42,22 @@ def explain(connection: Connection, alert: Record, settings: Triage) -> Record:
         sentences.append("It is an original attack: its behaviour is unlike that of the known ones.")
     if alert["released"]:
         sentences.append("It has since been released to the queue and the outputs.")
-    reasons = _reasons(alert, model) if model else []
-    is_fuzzy = model is not None and model.kind == "anfis"
     return {
         **{name: alert[name] for name in ("id", "group_id", "verdict", "reason", "score", "model_id")},
         "model_kind": model and model.kind,
         "threshold": model and model.threshold,
         "why": sentences,
-        "contributions": []
-        if is_fuzzy
-        else [{"input": text, "log_odds": weight} for text, weight in reasons],
-        "rules": [{"rule": text, "strength": weight} for text, weight in reasons] if is_fuzzy else [],
+        "contributions": _contributions(alert, model) if model else [],
+        "rules": _firing_rules(alert, model) if model else [],
         "nearest": nearest_labelled(connection, alert),
     }
+
+
+def _model(connection: Connection, model_id: int | None) -> Model | None:
+    try:
+        return model_archive.load(data) if (data := model_id and models.data(connection, model_id)) else None
+    except model_archive.UnusableModelError:
+        return None
 
 
 def _cause(connection: Connection, alert: Record, model: Model | None) -> str:
@@ -84,7 +84,7 @@ def _cause(connection: Connection, alert: Record, model: Model | None) -> str:
         case _, "no-model" if score is None:
             return "no model was active"
         case _, "no-model" | "unfamiliar" if model is None:
-            return f"{scored}, but could not vouch for it, and has since been removed"
+            return f"{scored}, but could not vouch for it, and can no longer be loaded"
         case _, "no-model" if model and model.threshold is not None:
             return f"{scored}, but the audit sample had stopped that model from suppressing"
         case _, "no-model":
@@ -92,7 +92,7 @@ def _cause(connection: Connection, alert: Record, model: Model | None) -> str:
         case _, "unfamiliar" if model and alert["rule"] not in model.signatures["rule"]:
             return f"{scored}, but was trained on no alert of this signature"
         case _, "unfamiliar":
-            return f"{scored}, but was trained on no false alerts of this signature at such a rate"
+            return f"{scored}, but no label vouched to it for this signature at such a rate"
         case Decision.ESCALATE_MODEL, _:
             return f"{scored}, and from {ESCALATE_SCORE} an alert is escalated"
         case Decision.REVIEW_MODEL, _:
@@ -108,25 +108,29 @@ def _rule(connection: Connection, rule_id: int) -> str:
     )
 
 
-def _lapse(connection: Connection, alert: Record, settings: Triage) -> str | None:
-    """By the labels that end before this alert: one that covers it was given after it arrived."""
-    entries = labels.standing_entries(connection, [alert["group_id"]])
-    earlier = standing.spans_in_force(entries.filter(pl.col("last_ordinal") < alert["ordinal"]))
-    if earlier.is_empty():
-        return None
-    return lapses([standing.label_summaries(earlier).row(0, named=True) | alert], settings)[0]
+def _inputs(alert: Record, model: Model) -> Array:
+    row: Array = model.inputs(as_batch(alert), unpack(pl.Series([alert["context"]], dtype=pl.Binary)))[0]
+    return row
 
 
-def _reasons(alert: Record, model: Model) -> list[tuple[str, float]]:
-    inputs = model.inputs(as_batch(alert), unpack(pl.Series([alert["context"]], dtype=pl.Binary)))
-    found = explain_score(model.scorer, inputs, model.input_names)
-    return [(_as_count(text), round(weight, 4)) for text, weight in found]
+def _contributions(alert: Record, model: Model) -> list[Record]:
+    if not hasattr(model.scorer, "contributions"):
+        return []
+    row, found = _inputs(alert, model), []
+    for column, weight in model.scorer.contributions(row, MOST_REASONS):
+        feature, value = FEATURES[model.input_keys[column]], float(row[column])
+        text = f"{value:.6g}"
+        # A model sees context as logarithmic levels; people want the number that a level stands for.
+        if feature in CONTEXT:
+            value = from_level(int(value))
+            text = f"{'about ' if value > 15 else ''}{value:,.0f}"
+        described = f"{feature.caption} = {text}"
+        found.append({"input": described, "name": feature.key, "value": value, "log_odds": round(weight, 4)})
+    return found
 
 
-def _as_count(reason: str) -> str:
-    """A model sees context as logarithmic levels; people want the number that a level stands for."""
-    name, _, level = reason.rpartition(" = ")
-    if name not in CONTEXT_NAMES:
-        return reason
-    value = from_level(int(level))
-    return f"{name} = {'about ' if value > 15 else ''}{value:,.0f}"
+def _firing_rules(alert: Record, model: Model) -> list[Record]:
+    if not hasattr(model.scorer, "firing_rules"):
+        return []
+    fired = model.scorer.firing_rules(_inputs(alert, model), model.input_keys, MOST_REASONS)
+    return [{"rule": text, "strength": round(strength, 4)} for text, strength in fired]

@@ -7,7 +7,9 @@ from sqlalchemy import Connection
 
 from alertsieve.alerts import ALERT_SCHEMA
 from alertsieve.features.attributes import ATTRIBUTE_NAMES, attributes
+from alertsieve.learn.arrays import Array
 from alertsieve.learn.unit_range import extremes, to_unit_range
+from alertsieve.triage.model_archive import UnusableModelError, scorer_attribute
 from alertsieve_db import history, models
 from alertsieve_db.records import Record
 from alertsieve_db.selection import BATCH_COLUMNS
@@ -23,12 +25,9 @@ def scaled_attributes(connection: Connection, alert: Record) -> Record:
     """The range is that of the ANFIS model that scored the alert, or else of the newest stored alerts."""
     batch = as_batch(alert)
     values = attributes(batch)
-    model = alert["model_id"] and models.describe(connection, alert["model_id"])
-    if model and model["kind"] == "anfis" and (data := models.data(connection, model["id"])):
-        from alertsieve.triage.model import scorer_attribute
-
-        least, greatest = (scorer_attribute(data, "scaler_", name) for name in ("min_", "max_"))
-        basis = f"the training set of ANFIS model {model['id']}"
+    if trained := _trained_range(connection, alert["model_id"]):
+        least, greatest = trained
+        basis = f"the training set of ANFIS model {alert['model_id']}"
     else:
         newest = history.newest_alerts(connection, RANGE_ALERTS, ("rule", *ATTRIBUTE_NAMES))
         least, greatest = extremes(
@@ -51,3 +50,13 @@ def scaled_attributes(connection: Connection, alert: Record) -> Record:
         },
         "normalised_by": basis,
     }
+
+
+def _trained_range(connection: Connection, model_id: int | None) -> tuple[Array, Array] | None:
+    model = model_id and models.describe(connection, model_id)
+    if not (model and model["kind"] == "anfis" and (data := models.data(connection, model["id"]))):
+        return None
+    try:
+        return scorer_attribute(data, "scaler_", "min_"), scorer_attribute(data, "scaler_", "max_")
+    except UnusableModelError:
+        return None

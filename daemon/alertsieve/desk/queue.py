@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from alertsieve import times
-from alertsieve.config.settings import Triage
 from alertsieve.desk import incidents
 from alertsieve.desk.reopening import why_open
 from alertsieve.desk.severity import rarity, severity
 from alertsieve.features.levels import GROUP_HOUR, from_level
 from alertsieve.outputs.values import rounded
-from alertsieve_db import queue
+from alertsieve_db import labels, queue
 from alertsieve_db.database import Database
 from alertsieve_db.decisions import Decision
 from alertsieve_db.filters import Filter
@@ -50,6 +49,8 @@ class Listing:
     # Of all that match, listed or not.
     group_count: int
     open_alerts: int
+    # The newest action that the list reflects.
+    seen: int
 
     @property
     def groups(self) -> list[Record]:
@@ -59,7 +60,6 @@ class Listing:
 def list_queue(
     database: Database,
     match: Filter,
-    settings: Triage,
     *,
     order: str,
     limit: int | None,
@@ -67,7 +67,7 @@ def list_queue(
 ) -> Listing:
     """The first `limit` groups or, to fill their incidents, a few hundred."""
     with database.read() as connection:
-        waiting = queue.Waiting(connection, match, with_closed or "suppress" in match.verdict)
+        waiting = queue.Waiting(connection, match, with_closed or "suppress" in (match.verdict or ()))
         risk = queue.risk(queue.by_signature(connection, _signature_weights(connection)))
         pool = limit and max(limit, POOL)
         commonness = waiting.commonest(pool) if order == "common" else {}
@@ -81,10 +81,11 @@ def list_queue(
             rank = {"noisy": queue.NOISE, "recent": queue.RECENCY}.get(order, risk)
         group_ids = list(commonness) if order == "common" else waiting.top(rank, pool)
         groups = queue.describe(connection, group_ids, risk)
-        released = queue.released_since_label(connection, group_ids)
+        seen = labels.newest_action(connection)
         clocks, size = queue.clocks(connection), waiting.size()
 
-    for group, why in zip(groups, why_open(groups, released, settings), strict=True):
+    for group in groups:
+        why = why_open(group)
         if alike := commonness.get(group["group_id"]):
             why = f"its signature has {alike:,} in the queue"
         group.update(_derived(group, clocks.get(group["sensor_id"]) or group["last_seen"]), why=why)
@@ -94,7 +95,7 @@ def list_queue(
     for incident in gathered:
         for group in incident:
             group["incident"] = incident[0]["group_id"]
-    return Listing(gathered, *size)
+    return Listing(gathered, *size, seen)
 
 
 def group_as_json(group: Record) -> Record:

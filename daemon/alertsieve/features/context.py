@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -10,15 +10,28 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from alertsieve.alerts import DESTINATION_END, SOURCE_END
+from alertsieve.features.catalogue import CONTEXT
 from alertsieve.features.clock import Clock
-from alertsieve.features.levels import CONTEXT_NAMES, to_levels
+from alertsieve.features.levels import to_levels
 from alertsieve.features.tally import MAX_ROWS, Ints, Tally
 
 SECONDS, MINUTE, HOUR = 5_000, 60_000, 3_600_000
 # A group is rare until it has had this many alerts.
 RARE = 10
+SNAPSHOT_FORMAT = 1
 
 _HOST_WINDOWS = (MINUTE, HOUR, MINUTE, HOUR, HOUR, MINUTE, HOUR)
+
+
+class Surroundings(NamedTuple):
+    # A row of CONTEXT levels for each alert.
+    levels: NDArray[np.uint8]
+    # The sensor's clock at each alert, in microseconds.
+    clock: Ints
+
+
+class SnapshotError(Exception):
+    """The bytes are not a context that this version can resume."""
 
 
 class Context:
@@ -34,30 +47,34 @@ class Context:
             "rule": Tally((MINUTE, HOUR, HOUR), capacity=16384),
         }
 
-    def advance(self, alerts: pl.DataFrame) -> NDArray[np.uint8]:
-        """Take in the next alerts, and give a row of CONTEXT_NAMES levels for each."""
+    def advance(self, alerts: pl.DataFrame) -> Surroundings:
+        """Take in the next alerts. One that a logger has folded counts as all its repeats in the rates."""
         times = alerts["time"].to_numpy() // 1000
         ends = alerts.select("rule", SOURCE_END, DESTINATION_END)
         rule, source, destination = (_keys(column) for column in ends)
-        levels = np.empty((alerts.height, len(CONTEXT_NAMES)), np.uint8)
+        levels = np.empty((alerts.height, len(CONTEXT)), np.uint8)
+        clock = np.empty(alerts.height, np.int64)
+        repeats = alerts["repeats"].fill_null(1).to_numpy() if alerts["repeats"].count() else None
         for start in range(0, alerts.height, MAX_ROWS):
             rows = slice(start, start + MAX_ROWS)
-            values = self._measure(
-                self.clock.advance(times[rows]), rule[rows], source[rows], destination[rows]
-            )
+            clock[rows] = self.clock.advance(times[rows])
+            weights = None if repeats is None else repeats[rows]
+            values = self._measure(clock[rows], rule[rows], source[rows], destination[rows], weights)
             levels[rows] = to_levels(values).T
-        return levels
+        return Surroundings(levels, clock * 1000)
 
-    def _measure(self, clock: Ints, rules: Ints, sources: Ints, destinations: Ints) -> NDArray[np.float32]:
+    def _measure(
+        self, clock: Ints, rules: Ints, sources: Ints, destinations: Ints, alerts: Ints | None
+    ) -> NDArray[np.float32]:
         pairs = _combine(sources, destinations)
-        group = self._tallies["group"].add(_combine(pairs, rules), clock, (None, None, None))
+        group = self._tallies["group"].add(_combine(pairs, rules), clock, (alerts, alerts, alerts))
         # Counting only a group's first alert in each bucket of time counts groups rather than alerts.
         group_in_minute, group_in_hour = group.gap_ms > clock % MINUTE, group.gap_ms > clock % HOUR
-        pair = self._tallies["pair"].add(pairs, clock, (None, group_in_hour))
+        pair = self._tallies["pair"].add(pairs, clock, (alerts, group_in_hour))
         peer_in_hour = pair.gap_ms > clock % HOUR
         host_marks = (
-            None,
-            None,
+            alerts,
+            alerts,
             group_in_minute,
             group_in_hour,
             peer_in_hour,
@@ -66,7 +83,7 @@ class Context:
         )
         source = self._tallies["source"].add(sources, clock, host_marks)
         destination = self._tallies["destination"].add(destinations, clock, host_marks)
-        rule = self._tallies["rule"].add(rules, clock, (None, None, group_in_hour))
+        rule = self._tallies["rule"].add(rules, clock, (alerts, alerts, group_in_hour))
         return np.vstack(
             [
                 *(group.counts, group.total, group.age_ms, group.gap_ms),
@@ -80,17 +97,30 @@ class Context:
         buffer = io.BytesIO()
         # What np.savez_compressed writes, in a quarter of its time.
         with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            for key, (owner, name) in self._state().items():
+            arrays = {key: getattr(owner, name) for key, (owner, name) in self._state().items()}
+            for key, array in (arrays | {"format": np.array(SNAPSHOT_FORMAT)}).items():
                 with archive.open(f"{key}.npy", "w") as member:
-                    np.save(member, getattr(owner, name))
+                    np.save(member, array)
         return buffer.getvalue()
 
     @classmethod
     def load(cls, data: bytes) -> Self:
         context = cls()
-        with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
-            for key, (owner, name) in context._state().items():
-                setattr(owner, name, arrays[key])
+        try:
+            with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
+                # The first snapshots bear no number.
+                if (found := arrays.get("format", 1)) != SNAPSHOT_FORMAT:
+                    raise ValueError(f"it is in format {found}")
+                for key, (owner, name) in context._state().items():
+                    blank, array = getattr(owner, name), arrays[key]
+                    if (array.dtype, array.shape[:-1]) != (blank.dtype, blank.shape[:-1]):
+                        raise ValueError(f"{key} has another shape")
+                    setattr(owner, name, array)
+        except MemoryError:
+            raise
+        # Damaged bytes can make zipfile, zlib and NumPy raise anything.
+        except Exception as error:
+            raise SnapshotError(str(error)[:200] or type(error).__name__) from error
         return context
 
     def _state(self) -> dict[str, tuple[object, str]]:

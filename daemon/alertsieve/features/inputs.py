@@ -4,32 +4,27 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from alertsieve.features.levels import CONTEXT_NAMES
-from alertsieve.features.requests import REQUEST_FEATURE_NAMES, request_features
+from alertsieve.features.catalogue import ALERT, CONTEXT, RECORD, REQUEST, keys
+from alertsieve.features.requests import request_features
 
-# What the training labels say of a signature, and the value for one that they do not mention.
-RECORD_DEFAULTS = {
-    "signature's share of true groups": 0.5,
-    "signature's false alerts": 0.0,
-    "signature's false alerts a group": 0.0,
-}
-# The inputs that may move the score one way only. More variety at a host never makes an alert safer.
-DIRECTIONS = dict(zip(RECORD_DEFAULTS, (1, -1, -1), strict=True)) | {
-    name: 1 for name in CONTEXT_NAMES if "rare" in name or ("groups in" in name and "signature" not in name)
-}
+# For a signature that the training labels do not mention.
+RECORD_DEFAULTS = {"true_share": 0.5, "false_alerts": 0.0, "false_alerts_per_group": 0.0}
 
-_OWN = {
+_OF_ALERT = {
     # Ports above 1023 are mostly chosen at random, so they count as one.
-    "lower port": pl.min_horizontal("src_port", "dst_port").clip(0, 1024),
-    "towards the lower port": pl.col("dst_port") < pl.col("src_port"),
-    "length": pl.col("length"),
+    "lower_port": pl.min_horizontal("src_port", "dst_port").clip(0, 1024),
+    "towards_lower_port": pl.col("dst_port") < pl.col("src_port"),
+    "datagram_length": pl.col("length"),
     "priority": pl.col("priority").clip(0, 255),
 }
-_OWN_COLUMNS = [value.cast(pl.Float32).fill_null(-1).alias(name) for name, value in _OWN.items()]
+_ALERT_COLUMNS = [_OF_ALERT[key].cast(pl.Float32).fill_null(-1).alias(key) for key in keys(ALERT)]
+_RECORD_COLUMNS = [pl.col(key).fill_null(RECORD_DEFAULTS[key]) for key in keys(RECORD)]
+_PLAIN_KEYS, _REQUEST_KEYS = keys(RECORD, ALERT, CONTEXT), keys(REQUEST)
 
 
-def input_names(*, with_requests: bool) -> tuple[str, ...]:
-    return (*RECORD_DEFAULTS, *_OWN, *CONTEXT_NAMES, *(REQUEST_FEATURE_NAMES if with_requests else ()))
+def input_keys(*, with_requests: bool) -> tuple[str, ...]:
+    """The inputs of a new model."""
+    return _PLAIN_KEYS + _REQUEST_KEYS if with_requests else _PLAIN_KEYS
 
 
 def signature_records(examples: pl.DataFrame) -> pl.DataFrame:
@@ -54,16 +49,17 @@ def look_up(alerts: pl.DataFrame, by_rule: pl.DataFrame) -> pl.DataFrame:
 
 
 def model_inputs(
-    alerts: pl.DataFrame, levels: NDArray[np.uint8], records: pl.DataFrame, *, with_requests: bool
+    alerts: pl.DataFrame, levels: NDArray[np.uint8], records: pl.DataFrame, wanted: tuple[str, ...]
 ) -> NDArray[np.float32]:
-    """A row of `input_names` for each alert. `records` has a row for each alert too."""
+    """A row of the `wanted` features for each alert. `records` has a row for each alert too."""
+    with_requests = not set(wanted).isdisjoint(_REQUEST_KEYS)
     parts = [
-        records.select(
-            pl.col(name).fill_null(default) for name, default in RECORD_DEFAULTS.items()
-        ).to_numpy(),
-        alerts.select(_OWN_COLUMNS).to_numpy(),
+        records.select(_RECORD_COLUMNS).to_numpy(),
+        alerts.select(_ALERT_COLUMNS).to_numpy(),
         levels,
         *([request_features(alerts["request"])] if with_requests else []),
     ]
-    inputs = np.empty((alerts.height, sum(part.shape[1] for part in parts)), np.float32)
-    return np.concatenate(parts, axis=1, out=inputs)
+    made = input_keys(with_requests=with_requests)
+    inputs = np.concatenate(parts, axis=1, out=np.empty((alerts.height, len(made)), np.float32))
+    # A model that is older than some of the features takes only its own.
+    return inputs if wanted == made else inputs[:, [made.index(key) for key in wanted]]

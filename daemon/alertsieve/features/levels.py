@@ -4,37 +4,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from alertsieve.features.catalogue import CONTEXT, keys
+
 STEPS_PER_DOUBLING = 8
 
-_HOST_FEATURES = (
-    "alerts in a minute",
-    "alerts in an hour",
-    "groups in a minute",
-    "groups in an hour",
-    "peers in an hour",
-    "rare alerts in a minute",
-    "new groups in an hour",
-)
-# The order is part of the stored format: add at the end, with a migration.
-CONTEXT_NAMES = (
-    "group alerts in 5 seconds",
-    "group alerts in a minute",
-    "group alerts in an hour",
-    "group alerts so far",
-    "group age (ms)",
-    "group gap (ms)",
-    "pair alerts in a minute",
-    "pair groups in an hour",
-    *(f"source {name}" for name in _HOST_FEATURES),
-    *(f"destination {name}" for name in _HOST_FEATURES),
-    "signature alerts in a minute",
-    "signature alerts in an hour",
-    "signature groups in an hour",
-    "signature alerts so far",
-    "signature gap (ms)",
-)
-GROUP_MINUTE = CONTEXT_NAMES.index("group alerts in a minute")
-GROUP_HOUR = CONTEXT_NAMES.index("group alerts in an hour")
+GROUP_MINUTE, GROUP_HOUR = map(keys(CONTEXT).index, ("group_minute", "group_hour"))
 
 
 def to_levels(values: NDArray[np.float32]) -> NDArray[np.uint8]:
@@ -50,12 +24,18 @@ def from_level(level: int) -> float:
 
 
 def pack(levels: NDArray[np.uint8]) -> pl.Series:
-    rows = np.ascontiguousarray(levels).view(f"V{len(CONTEXT_NAMES)}").ravel()
+    rows = np.ascontiguousarray(levels).view(f"V{len(CONTEXT)}").ravel()
     return pl.Series("context", rows.tolist(), pl.Binary)
 
 
 def unpack(context: pl.Series) -> NDArray[np.uint8]:
-    return context.bin.reinterpret(dtype=pl.Array(pl.UInt8, len(CONTEXT_NAMES))).to_numpy()
+    return context.bin.reinterpret(dtype=pl.Array(pl.UInt8, len(CONTEXT))).to_numpy()
+
+
+def group_rates(context: pl.Series) -> dict[str, pl.Series]:
+    """The levels of each alert's group over a `minute` and an `hour`."""
+    levels = unpack(context).reshape(-1, len(CONTEXT))
+    return {"minute": pl.Series(levels[:, GROUP_MINUTE]), "hour": pl.Series(levels[:, GROUP_HOUR])}
 
 
 def usual_level(peak: pl.Expr, window: int, watched: pl.Expr) -> pl.Expr:

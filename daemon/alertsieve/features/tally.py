@@ -11,10 +11,13 @@ from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
 Marks = NDArray[np.bool_]
+# How much each row counts: a mark, a number, or for None one.
+Weights = Marks | Ints | None
 
 # Rows are sorted by a 16-bit code, which NumPy does in linear time.
 MAX_ROWS = 16384
 NEVER_MS = 1 << 32
+_FULLEST = np.iinfo(np.int32).max
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,8 @@ class Tally:
         # For each counter, its count in the current bucket of time and in the one before.
         self.buckets: NDArray[np.int32] = np.empty((len(windows_ms), 2, 0), np.int32)
 
-    def add(self, keys: Ints, clock_ms: Ints, marks: Sequence[Marks | None]) -> Readings:
-        """Count up to MAX_ROWS rows. Each counter counts the rows that its mark selects, or all for None."""
+    def add(self, keys: Ints, clock_ms: Ints, marks: Sequence[Weights]) -> Readings:
+        """Count up to MAX_ROWS rows. `marks` holds each counter's weights."""
         distinct, codes = np.unique(keys, return_inverse=True)
         order = np.argsort(codes.astype(np.uint16), kind="stable")
         sizes = np.bincount(codes)
@@ -72,7 +75,7 @@ class Tally:
         return Readings(*(np.take(getattr(by_key, field.name), ranks, axis=-1) for field in fields(Readings)))
 
     def _add_around_forgetting(
-        self, cut: int, keys: Ints, clock_ms: Ints, marks: Sequence[Marks | None]
+        self, cut: int, keys: Ints, clock_ms: Ints, marks: Sequence[Weights]
     ) -> Readings:
         def add(rows: slice) -> Readings:
             return self.add(keys[rows], clock_ms[rows], [m if m is None else m[rows] for m in marks])
@@ -107,7 +110,7 @@ class Tally:
             )
 
     def _count(
-        self, slots: Ints, starts: Ints, sizes: Ints, clock: Ints, marks: Sequence[Marks | None]
+        self, slots: Ints, starts: Ints, sizes: Ints, clock: Ints, marks: Sequence[Weights]
     ) -> Readings:
         """Count rows that are sorted by key, and bring the state up to date."""
         first, last, total = self.history[:, slots]
@@ -137,7 +140,7 @@ class Tally:
                 if self.windows_ms[counter] != window:
                     continue
                 current, before = self.buckets[counter][:, slots]
-                running = place if mark is None else np.cumsum(mark)
+                running: Ints = place if mark is None else np.cumsum(mark)
                 offset = (1 if mark is None else mark[run_starts]) - running[run_starts]
                 offset[key_first] += current * resumed
                 run_totals = running[run_ends] + offset
@@ -147,7 +150,9 @@ class Tally:
                 earlier[key_first] += before * resumed
                 counts[counter] = running + np.repeat(offset, run_sizes)
                 counts[counter] += np.repeat(earlier.astype(np.float32), run_sizes) * overlap
-                self.buckets[counter][:, slots] = run_totals[key_last], earlier[key_last]
+                self.buckets[counter][:, slots] = np.minimum(
+                    [run_totals[key_last], earlier[key_last]], _FULLEST
+                )
 
         self.history[1:, slots] = clock[ends], total + sizes
         return Readings(

@@ -17,7 +17,7 @@ SLACK_BEFORE, SLACK_AFTER = times.SECOND, 2 * times.SECOND
 OFFSET_STEP = 15 * times.MINUTE
 CONVINCING = 0.02
 _ZONES_APART = 26 * times.HOUR
-_COLUMNS = (*ranges.RUN_COLUMNS, "protocol", "src_ip", "src_port", "dst_ip", "dst_port")
+_COLUMNS = (*ranges.ALERT_COLUMNS, "protocol", "src_ip", "src_port", "dst_ip", "dst_port")
 _HOSTS = ["src_ip", "dst_ip"]
 _ENDS = [*_HOSTS, "src_port", "dst_port"]
 

@@ -9,12 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from alertsieve.errors import UserError
-from alertsieve.feedback import ranges
-from alertsieve.feedback.labelling import require_all
 from alertsieve.feedback.text_files import read_text
-from alertsieve_db import selection
-from alertsieve_db.database import Database
-from alertsieve_db.filters import Filter
 
 SEPARATORS = (",", ";", "\t", "|", " ")
 # How far down a title may push the header.
@@ -82,13 +77,3 @@ def _layout(path: Path, lines: list[str]) -> tuple[int, str, dict[str, int]]:
                 break  # Those are rows too, and would be dropped as a title.
             return number, separator, {"id": 0, "label": 1, "attack_type": 2}
     raise UserError(f"{path} needs a header row that names the columns id and label")
-
-
-def entries_for(database: Database, labelled: pl.DataFrame) -> pl.DataFrame:
-    """Ranges for `label_each`, from a label for each alert id."""
-    ids = tuple(labelled["id"].sort().to_list())
-    with database.read() as connection:
-        alerts = selection.find_alerts(connection, Filter(ids=ids), ranges.RUN_COLUMNS)
-    if alerts.height < len(ids):
-        require_all("alert", ids, alerts)
-    return ranges.runs(alerts.join(labelled, on="id"))

@@ -6,7 +6,7 @@ import polars as pl
 
 from alertsieve import times
 from alertsieve.errors import UserError
-from alertsieve.feedback import labelling
+from alertsieve.feedback import targets
 from alertsieve.triage.rules import CONDITIONS, Rule
 from alertsieve_db import rules, selection
 from alertsieve_db.database import Database
@@ -40,7 +40,7 @@ def _group_conditions(database: Database, group_ids: tuple[int, ...]) -> dict[st
     columns = ["group_id", "sensor", "rule", "src_ip", "dst_ip", "src_name", "dst_name"]
     with database.read() as connection:
         found = selection.find_groups(connection, Filter(groups=group_ids), columns)
-    labelling.require_all("group", group_ids, found)
+    targets.require_all("group", group_ids, found)
     group = found.row(0, named=True)
     # The prefix keeps a name that looks like a network from being read as one.
     ends = {end: group[f"{end}_ip"] or NAME_PREFIX + (group[f"{end}_name"] or "") for end in ("src", "dst")}

@@ -3,10 +3,36 @@
 import numpy as np
 import polars as pl
 
+from alertsieve import times
+from alertsieve.features.levels import to_levels
 from alertsieve_db.decisions import FIRST_SUPPRESSED
 
-# What `runs` needs of each alert, beside its label.
-RUN_COLUMNS = ("id", "group_id", "ordinal", "shown_ordinal", "decision", "time")
+KEYS = ("group_id", "first_ordinal", "last_ordinal")
+# What `of_alerts` needs of each alert beside its label, and what `of_groups` needs of each group.
+ALERT_COLUMNS = ("id", "group_id", "ordinal", "shown_ordinal", "decision", "time", "repeats")
+GROUP_COLUMNS = ("group_id", "alert_count", "suppressed_count", "last_seen", "peak_minute", "peak_hour")
+
+
+def of_alerts(alerts: pl.DataFrame) -> pl.DataFrame:
+    """Ranges, with the highest rates that their group's alerts with the same label reach by themselves."""
+    return runs(alerts).join(_peaks(alerts), on=["group_id", "is_true"], nulls_equal=True)
+
+
+def _peaks(alerts: pl.DataFrame) -> pl.DataFrame:
+    kind = ("group_id", "is_true")
+    alerts = alerts.select(*kind, "time", pl.col("repeats").fill_null(1)).sort(*kind, "time")
+    # With long pauses cut short, the groups can be laid end to end on one line of time.
+    same = pl.all_horizontal(pl.col(name).eq_missing(pl.col(name).shift()) for name in kind)
+    step = pl.when(same).then(pl.col("time").diff()).fill_null(times.HOUR).clip(upper_bound=times.HOUR)
+    line = alerts.select(step.cum_sum()).to_series().to_numpy()
+    so_far = np.concatenate([[0], np.cumsum(alerts["repeats"].to_numpy())])
+
+    def level(window: int) -> pl.Series:
+        counts = so_far[1:] - so_far[np.searchsorted(line, line - window, side="right")]
+        return pl.Series(to_levels(counts.astype(np.float32)), dtype=pl.Int64)
+
+    levels = alerts.with_columns(peak_minute=level(times.MINUTE), peak_hour=level(times.HOUR))
+    return levels.group_by(kind).agg(pl.max("peak_minute", "peak_hour"))
 
 
 def runs(alerts: pl.DataFrame) -> pl.DataFrame:
@@ -32,7 +58,7 @@ def runs(alerts: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def whole_groups(groups: pl.DataFrame) -> pl.DataFrame:
+def of_groups(groups: pl.DataFrame) -> pl.DataFrame:
     """One range for each group, over all the alerts that it holds now."""
     return groups.select(
         "group_id",
@@ -41,6 +67,10 @@ def whole_groups(groups: pl.DataFrame) -> pl.DataFrame:
         shown_before=pl.lit(0, pl.Int64),
         shown_through=pl.col("alert_count") - pl.col("suppressed_count"),
         last_time="last_seen",
+        peak_minute="peak_minute",
+        peak_hour="peak_hour",
+        is_true=None,
+        attack_type=None,
     )
 
 
@@ -75,6 +105,18 @@ def paint(ranges: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def without(ranges: pl.DataFrame, holes: pl.DataFrame) -> pl.DataFrame:
+    """The parts of ranges, which must not overlap, outside the holes. Other columns stay as they are."""
+    is_holed = pl.col("group_id").is_in(holes["group_id"].unique().implode())
+    both = pl.concat([ranges.filter(is_holed).with_columns(kept=True), holes.select(KEYS)], how="diagonal")
+    return pl.concat([ranges.filter(~is_holed), paint(both).filter("kept").drop("kept")])
+
+
+def overlap(ranges: pl.DataFrame, others: pl.DataFrame) -> int:
+    """How many alerts lie in both."""
+    return total(ranges) - total(without(ranges, others)) if ranges.height else 0
+
+
 def with_range(alerts: pl.DataFrame, ranges: pl.DataFrame) -> pl.DataFrame:
     """The alerts that lie in one of these ranges, which must not overlap, each with that range's columns."""
     nearest = alerts.sort("ordinal").join_asof(
@@ -89,3 +131,7 @@ def with_range(alerts: pl.DataFrame, ranges: pl.DataFrame) -> pl.DataFrame:
 
 def size() -> pl.Expr:
     return pl.col("last_ordinal") - pl.col("first_ordinal") + 1
+
+
+def total(ranges: pl.DataFrame) -> int:
+    return int(ranges.select(size().sum()).item())

@@ -1,12 +1,20 @@
-"""What follows from the label history: the labels in force, and each group's standing."""
+"""What follows from the label history: the labels in force, and which alerts are still open.
+
+A shown alert is open until a label or a resolution covers it. A released alert is open until one covers
+it whose author had seen the release. Retention closes whatever it removes.
+"""
 
 import polars as pl
 from sqlalchemy import Connection
 
 from alertsieve.feedback import ranges
-from alertsieve_db import labels
+from alertsieve_db import expiry, labels
 
 LIST_SOURCE = "darpa"
+# What `save` needs of each group.
+GROUP_COLUMNS = ("group_id", "alert_count", "suppressed_count", "open_count", "open_released")
+# An alert dated in the future must not make a label last longer.
+VOUCHED_TIME = pl.min_horizontal("last_time", "at")
 
 _TRUE, _FALSE = pl.col("is_true"), ~pl.col("is_true")
 
@@ -16,56 +24,59 @@ def spans_in_force(entries: pl.DataFrame) -> pl.DataFrame:
     return ranges.paint(entries.drop_nulls("is_true").sort(pl.col("source") != LIST_SOURCE, "action_id"))
 
 
-def label_summaries(spans: pl.DataFrame) -> pl.DataFrame:
-    return spans.group_by("group_id").agg(
+def summaries(entries: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
+    """A row for each group that has a label in force."""
+    history = entries.group_by("group_id").agg(
+        resolved_through=pl.when(pl.col("is_true").is_null()).then("seen").max(),
+        labelled_through=pl.max("last_ordinal"),
+    )
+    labelled = spans.group_by("group_id").agg(
         pl.when(_FALSE).then(pl.col("usual_minute", "usual_hour")).max(),
         true_count=(ranges.size() * _TRUE).sum(),
         false_count=(ranges.size() * _FALSE).sum(),
         true_action=pl.when(_TRUE).then("action_id").max(),
         true_labelled_at=pl.when(_TRUE).then("at").max(),
         last_true_time=pl.when(_TRUE).then("last_time").max(),
-        # An alert dated in the future must not make a label last longer.
-        last_false_time=pl.when(_FALSE).then(pl.min_horizontal("last_time", "at")).max(),
+        last_false_time=pl.when(_FALSE).then(VOUCHED_TIME).max(),
     )
+    unresolved = pl.col("true_action") > pl.col("resolved_through").fill_null(0)
+    return labelled.join(history, on="group_id").with_columns(unresolved=unresolved.fill_null(value=False))
 
 
 def save(connection: Connection, groups: pl.DataFrame, entries: pl.DataFrame, spans: pl.DataFrame) -> None:
     """Store what the standing `entries` of some groups imply. Releases must be stored first."""
-    history = entries.group_by("group_id").agg(
-        resolved_by=pl.col("action_id").filter(pl.col("is_true").is_null()).max(),
-        newest_action=pl.max("action_id"),
-        labelled_through=pl.max("last_ordinal"),
+    labels.replace_derived(connection, groups["group_id"], spans, summaries(entries, spans))
+    removed = expiry.removed_from(connection, groups["group_id"])
+    counted = groups.join(_closed(entries, removed), on="group_id", how="left").join(
+        _open_releases(labels.releases_in(connection, groups["group_id"]), entries, removed),
+        on="group_id",
+        how="left",
     )
-    summaries = (
-        label_summaries(spans)
-        .join(history, on="group_id")
-        .with_columns(
-            unresolved=(pl.col("true_action") > pl.col("resolved_by").fill_null(0)).fill_null(value=False)
-        )
+    released = pl.col("released").fill_null(0)
+    waiting = pl.col("alert_count") - pl.col("suppressed_count") - pl.col("closed").fill_null(0) + released
+    changed = counted.filter((waiting != pl.col("open_count")) | (released != pl.col("open_released")))
+    labels.update_groups(
+        connection, changed.select(id="group_id", open_count=waiting, open_released=released)
     )
-    open_counts = _open_counts(connection, groups, entries, history)
-    labels.replace_derived(connection, groups["group_id"], spans, summaries, open_counts)
 
 
-def _open_counts(
-    connection: Connection, groups: pl.DataFrame, entries: pl.DataFrame, history: pl.DataFrame
-) -> pl.DataFrame:
-    shown = entries.select("group_id", first_ordinal=pl.col("shown_before") + 1, last_ordinal="shown_through")
-    closed = (
-        ranges.paint(shown.filter(ranges.size() > 0)).group_by("group_id").agg(closed=ranges.size().sum())
+def _closed(entries: pl.DataFrame, removed: pl.DataFrame) -> pl.DataFrame:
+    """How many of each group's shown alerts are closed."""
+    shown = pl.concat(
+        each.select("group_id", first_ordinal=pl.col("shown_before") + 1, last_ordinal="shown_through")
+        for each in (entries, removed)
     )
-    released = (
-        labels.release_counts(connection, groups["group_id"])
-        .join(history, on="group_id", how="left")
-        .filter(pl.col("action_id") >= pl.col("newest_action").fill_null(0))
-        .group_by("group_id")
-        .agg(pl.sum("released"))
-    )
-    counted = groups.join(closed, on="group_id", how="left").join(released, on="group_id", how="left")
-    waiting = (
-        pl.col("alert_count")
-        - pl.col("suppressed_count")
-        - pl.col("closed").fill_null(0)
-        + pl.col("released").fill_null(0)
-    )
-    return counted.filter(waiting != pl.col("open_count")).select(id="group_id", open_count=waiting)
+    return ranges.paint(shown.filter(ranges.size() > 0)).group_by("group_id").agg(closed=ranges.size().sum())
+
+
+def _open_releases(releases: pl.DataFrame, entries: pl.DataFrame, removed: pl.DataFrame) -> pl.DataFrame:
+    deciding = entries.join(releases, on="group_id", how="semi").select(*ranges.KEYS, "seen")
+    closing = [
+        ranges.with_range(releases, ranges.paint(deciding.sort("seen"))).filter(
+            pl.col("seen") >= pl.col("action_id")
+        ),
+        ranges.with_range(releases, removed),
+    ]
+    for closed in closing:
+        releases = releases.join(closed, on=["group_id", "ordinal"], how="anti")
+    return releases.group_by("group_id").agg(released=pl.len().cast(pl.Int64))

@@ -78,14 +78,14 @@ class BoostedTrees(Classifier):
         gains = self.booster_.get_score(importance_type="total_gain")
         return [int(name.removeprefix("f")) for name in sorted(gains, key=gains.__getitem__, reverse=True)]
 
-    def explain(self, row: Array, names: Sequence[str], top: int) -> list[tuple[str, float]]:
-        """The largest contributions to the log odds: of an attack, or of the likeliest of several classes."""
+    def contributions(self, row: Array, top: int) -> list[tuple[int, float]]:
+        """The columns that add most to the log odds: of an attack, or of the likeliest of several classes."""
         by_class = self.booster_.predict(xgboost.DMatrix(row[None]), pred_contribs=True, strict_shape=True)[0]
-        contribution = by_class[by_class.sum(axis=1).argmax(), :-1]
+        weights = by_class[by_class.sum(axis=1).argmax(), :-1]
         return [
-            (f"{names[column]} = {row[column]:.6g}", float(contribution[column]))
-            for column in np.argsort(-np.abs(contribution))[:top]
-            if contribution[column]
+            (int(column), float(weights[column]))
+            for column in np.argsort(-np.abs(weights))[:top]
+            if weights[column]
         ]
 
     def __getstate__(self) -> dict[str, Any]:

@@ -16,18 +16,33 @@ import numpy as np
 from alertsieve.errors import UserError
 from alertsieve.learn.registry import MODELS
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 DIGEST_BYTES = hashlib.sha256().digest_size
-OWN_TYPES = frozenset(
-    {
-        *MODELS.values(),
-        "alertsieve.learn.iur:IURScaler",
-        "alertsieve.learn.originality:OriginalityDetector",
-        "alertsieve.learn.scaling:LogScaler",
-        "alertsieve.learn.xmeans:XMeans",
-    }
-)
+# The tags are stored, so they stay as they are wherever the classes move.
+TYPES = {
+    **MODELS,
+    "iur": "alertsieve.learn.iur:IURScaler",
+    "originality": "alertsieve.learn.originality:OriginalityDetector",
+    "log-scaler": "alertsieve.learn.scaling:LogScaler",
+    "x-means": "alertsieve.learn.xmeans:XMeans",
+}
+_TAGS = {place: tag for tag, place in TYPES.items()}
+# Format 1 stored `module:Class`, with these classes.
+_FORMAT_1_TAGS = {
+    "BoostedTrees": "xgboost",
+    "ANFIS": "anfis",
+    "EmSM": "emsm",
+    "XMeansForest": "xm-rf",
+    "Logistic": "logistic",
+    "Neighbours": "knn",
+    "Tree": "tree",
+    "LeafwiseTrees": "lightgbm",
+    "IURScaler": "iur",
+    "OriginalityDetector": "originality",
+    "LogScaler": "log-scaler",
+    "XMeans": "x-means",
+}
 
 
 def dump(estimator: Any) -> bytes:
@@ -42,18 +57,18 @@ def load(blob: bytes, *path: str) -> Any:
     """The estimator; or only the attribute that `path` leads to, which spares importing its libraries."""
     digest, body = blob[:DIGEST_BYTES], blob[DIGEST_BYTES:]
     if hashlib.sha256(body).digest() != digest:
-        raise UserError("the stored model is damaged (its checksum does not match); train a new one")
+        raise UserError("the stored model is damaged (its checksum does not match)")
     try:
         with zipfile.ZipFile(io.BytesIO(body)) as archive:
             manifest = json.loads(archive.read(MANIFEST))
-            if manifest["format"] != FORMAT:
+            if manifest["format"] > FORMAT:
                 raise ValueError(f"it is in format {manifest['format']}, and this version reads {FORMAT}")
             node = manifest["estimator"]
             for attribute in path:
                 node = node["state"][attribute]
             return _decode(node, archive)
     except (zipfile.BadZipFile, AttributeError, EOFError, LookupError, TypeError, ValueError) as error:
-        raise UserError(f"the stored model cannot be loaded: {error}; train a new one") from error
+        raise UserError(f"the stored model cannot be loaded: {error}") from error
 
 
 def _encode(value: Any, archive: zipfile.ZipFile) -> Any:
@@ -63,9 +78,9 @@ def _encode(value: Any, archive: zipfile.ZipFile) -> Any:
         return value
     if isinstance(value, list | tuple):
         return [_encode(item, archive) for item in value]
-    if (name := f"{type(value).__module__}:{type(value).__name__}") in OWN_TYPES:
+    if tag := _TAGS.get(f"{type(value).__module__}:{type(value).__name__}"):
         state = {key: _encode(item, archive) for key, item in value.__getstate__().items()}
-        return {"type": name, "state": state}
+        return {"type": tag, "state": state}
     member = str(len(archive.filelist))
     if isinstance(value, np.ndarray):
         with archive.open(member, "w") as file:
@@ -88,9 +103,10 @@ def _decode(node: Any, archive: zipfile.ZipFile) -> Any:
 
             return load_trees(archive.read(member))
         case {"type": name, "state": state}:
-            if name not in OWN_TYPES:
+            tag = _FORMAT_1_TAGS.get(name.partition(":")[2], name)
+            if tag not in TYPES:
                 raise ValueError(f"{name} is not a type that a model may hold")
-            estimator = object.__new__(resolve_name(name))
+            estimator = object.__new__(resolve_name(TYPES[tag]))
             estimator.__setstate__({key: _decode(item, archive) for key, item in state.items()})
             return estimator
     return node

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -19,11 +20,9 @@ from alertsieve.tail.piece import Conflict
 from alertsieve.triage.incidents import Incidents
 from alertsieve.triage.rules import with_address_keys
 from alertsieve.triage.verdicts import decide
-from alertsieve_db import batches, control, labels, rejects, streams
+from alertsieve_db import batches, control, labels, models, rejects, streams
 from alertsieve_db.database import Database
 from alertsieve_db.decisions import FIRST_SUPPRESSED, Decision
-
-_RULE_DECISIONS = [int(decision) for decision in Decision if "rule" in (decision.reason, decision.withheld)]
 
 
 @dataclass
@@ -50,12 +49,20 @@ class Stored:
         self.orphans += other.orphans
 
 
+class _Cautions(NamedTuple):
+    """What the labels say against hiding, beyond an alert's own group."""
+
+    incidents: Incidents
+    # The rules that the model learnt to be harmless only from labels that have since been undone.
+    unlearnt: list[str]
+
+
 class Committer:
     def __init__(self, database: Database, settings: Triage) -> None:
         self._database = database
         self.settings = settings
         self._recent = Recent()
-        self._incidents: tuple[object, Incidents] | None = None
+        self._cautions: tuple[object, _Cautions] | None = None
 
     def commit(self, prepared: Prepared) -> Stored:
         batch, scored = prepared.batch, prepared.scored
@@ -113,28 +120,30 @@ class Committer:
         counts, suppressed = (
             groups[name].fill_null(0).to_numpy() for name in ("alert_count", "suppressed_count")
         )
+        cautions = self._current_cautions(connection, switches.label_revision, scored.model_id)
         rows = scored.rows.with_columns(
             batches.new_alert_ids(connection, scored.rows.height),
             *groups.select("digest", *batches.LABEL_STATE)[group_row],
             group_id=group_ids.gather(group_row),
             signature_id=signatures["id"].gather(scored.rows["signature_row"]),
             ordinal=_count_in_group(np.ones(len(order), np.bool_), group_row, order, counts),
-            incident=self._current_incidents(connection, switches.label_revision).involve(scored.rows),
+            incident=cautions.incidents.involve(scored.rows),
+            latest=_latest_times(scored.rows, groups["last_seen"].gather(group_row)),
         )
+        if cautions.unlearnt:
+            rows = rows.with_columns(familiar=pl.col("familiar") & ~pl.col("rule").is_in(cautions.unlearnt))
         halted = switches.model_halted is not None
-        decisions = decide(
+        verdicts = decide(
             rows,
             self.settings,
             threshold=None if halted else scored.threshold,
             suppression_on=switches.suppression_on,
         )
+        decisions = verdicts["decision"]
         rows = rows.with_columns(
-            decisions,
+            *verdicts,
             shown_ordinal=_count_in_group(
                 decisions.to_numpy() < FIRST_SUPPRESSED, group_row, order, counts - suppressed
-            ),
-            rule_id=pl.when(decisions.is_in(_RULE_DECISIONS)).then(
-                pl.coalesce("escalate_rule", "suppress_rule")
             ),
             model_id=pl.lit(scored.model_id, pl.Int64),
             stream_id=scored.stream.id,
@@ -170,12 +179,25 @@ class Committer:
             groups=recent.groups.after(summaries.select(groups.columns).cast(groups.schema)),
         )
 
-    def _current_incidents(self, connection: Connection, label_revision: int) -> Incidents:
-        version = (label_revision, self.settings.incident_lasts)
-        if self._incidents is None or self._incidents[0] != version:
+    def _current_cautions(
+        self, connection: Connection, label_revision: int, model_id: int | None
+    ) -> _Cautions:
+        version = (label_revision, model_id, self.settings.incident_lasts)
+        if self._cautions is None or self._cautions[0] != version:
             lasts = times.duration(self.settings.incident_lasts)
-            self._incidents = (version, Incidents(labels.true_positive_hosts(connection), lasts))
-        return self._incidents[1]
+            model = models.describe(connection, model_id or 0)
+            undone = labels.undone_since(connection, model["created_at"]) if model else []
+            incidents = Incidents(labels.true_positive_hosts(connection), lasts)
+            self._cautions = (version, _Cautions(incidents, labels.no_longer_false(connection, undone)))
+        return self._cautions[1]
+
+
+def _latest_times(rows: pl.DataFrame, last_seen: pl.Series) -> pl.Series:
+    """The latest time that each alert's sensor or group had reached, but never one in the future."""
+    in_batch = pl.col("time") if rows["time"].is_sorted() else pl.col("time").cum_max().over("group_row")
+    return rows.select(
+        pl.max_horizontal("clock", in_batch, last_seen).clip(upper_bound=times.now())
+    ).to_series()
 
 
 def _count_in_group(
@@ -202,6 +224,7 @@ def _advance_stream(connection: Connection, sensor_id: int, scored: Scored, ids:
         first=ids[0],
         last=ids[-1],
         now=scored.clock,
+        latest=scored.latest_time,
     ):
         raise Conflict("another process has written to this sensor's stream")
     if scored.snapshot is not None:

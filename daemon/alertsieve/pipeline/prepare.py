@@ -11,10 +11,10 @@ from sqlalchemy import Connection
 
 from alertsieve.config.settings import Triage
 from alertsieve.digests import row_digests
-from alertsieve.errors import UserError
 from alertsieve.features.levels import GROUP_HOUR, GROUP_MINUTE, pack
 from alertsieve.formats.base import Parsed
 from alertsieve.pipeline.streams import Stream, Streams
+from alertsieve.triage import model_archive
 from alertsieve.triage.model import Model
 from alertsieve.triage.rule_files import RuleBook
 from alertsieve_db import control, models, streams
@@ -57,6 +57,7 @@ class Scored:
     model_id: int | None
     threshold: float | None
     clock: int
+    latest_time: int
     snapshot: bytes | None
 
 
@@ -92,7 +93,7 @@ class Preparer:
         model = self.active_model(switches.active_model_id)
         rules = self.rule_book.current(switches.mute_revision)
         stream = self.streams.for_source(batch.source_id, sensor_id, alerts["time"][0])
-        levels = stream.context.advance(alerts)
+        levels, clock = stream.context.advance(alerts)
         stream.unsaved_alerts += alerts.height
 
         signatures, signature_row = _distinct(alerts, SIGNATURE_COLUMNS)
@@ -103,6 +104,8 @@ class Preparer:
             **(model.assess(alerts, levels).to_dict() if model else _UNSCORED),
             minute=levels[:, GROUP_MINUTE],
             hour=levels[:, GROUP_HOUR],
+            clock=clock,
+            sensor_time=stream.times_of_late(alerts["time"]),
             signature_row=signature_row,
             group_row=group_row,
         )
@@ -114,6 +117,7 @@ class Preparer:
             model_id=switches.active_model_id if model else None,
             threshold=model.threshold if model else None,
             clock=(stream.context.clock.now or 0) * 1000,
+            latest_time=stream.latest_time,
             snapshot=stream.snapshot_if_due(),
         )
 
@@ -126,8 +130,8 @@ class Preparer:
         with self._database.read() as connection:
             data = models.data(connection, model_id)
         try:
-            model = Model.load(data or b"")
-        except UserError as error:
+            model = model_archive.load(data or b"")
+        except model_archive.UnusableModelError as error:
             log.error("going on without model %d, so it hides nothing: %s", model_id, error)
             return None
         log.info("using model %d (%s)", model_id, model.kind)

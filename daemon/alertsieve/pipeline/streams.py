@@ -1,18 +1,28 @@
 """Which clock and context a source's alerts join, and resuming them after a restart."""
 
+import logging
+import math
 import time
 from dataclasses import dataclass, field
 
+import polars as pl
+
 from alertsieve import times
-from alertsieve.features.context import Context
+from alertsieve.features.context import Context, SnapshotError
+from alertsieve_db import restores, selection
 from alertsieve_db import streams as stored
 from alertsieve_db.database import Database
+from alertsieve_db.tables import BLOCK_SIZE
+
+log = logging.getLogger(__name__)
 
 # A source that starts further than this behind a stream's clock is an import of old logs.
 IMPORT_LAG = times.HOUR
 # These bound the alerts that are replayed at start-up.
 SNAPSHOT_ALERTS = 500_000
 SNAPSHOT_SECONDS = 600
+# A damaged snapshot is rebuilt from the newest alerts, in this many blocks of ids.
+REBUILT_BLOCKS = 8
 
 
 @dataclass
@@ -21,8 +31,18 @@ class Stream:
     context: Context
     # The newest alert committed. The context may be a batch ahead of it.
     last_alert_id: int
-    unsaved_alerts: int
+    latest_time: int
+    unsaved_alerts: int = 0
     saved_at: float = field(default_factory=time.monotonic)
+
+    def times_of_late(self, alert_times: pl.Series) -> pl.Series:
+        """For alerts dated far before those that they follow, the time that the stream had reached.
+
+        A sensor's clock may have been set back, and retention must not take such alerts for old ones.
+        """
+        reached = alert_times.clip(upper_bound=times.now()).clip(self.latest_time).cum_max()
+        self.latest_time = reached[-1]
+        return reached.set(alert_times >= reached - times.DAY, None)
 
     def snapshot_if_due(self) -> bytes | None:
         if self.unsaved_alerts < SNAPSHOT_ALERTS and time.monotonic() - self.saved_at < SNAPSHOT_SECONDS:
@@ -40,12 +60,23 @@ class Streams:
         self._of_source: dict[int, Stream] = {}
 
     def for_source(self, source_id: int, sensor_id: int, first_time: int) -> Stream:
+        if not self._open:
+            self._move_past_lost_ids()
         if source_id not in self._of_source:
             stream_id = self._choose(source_id, sensor_id, first_time)
             if stream_id not in self._open:
                 self._open[stream_id] = self._resume(stream_id)
             self._of_source[source_id] = self._open[stream_id]
         return self._of_source[source_id]
+
+    def _move_past_lost_ids(self) -> None:
+        """Runs at the start and after each outage, when the database may have been restored."""
+        with self._database.read() as connection:
+            if not restores.is_restored(connection):
+                return
+        with self._database.write() as connection:
+            if skipped := restores.skip_if_restored(connection, times.now()):
+                log.warning("the database is a restored copy: leaving out %d ids that may be in use", skipped)
 
     def _choose(self, source_id: int, sensor_id: int, first_time: int) -> int:
         with self._database.read() as connection:
@@ -55,7 +86,7 @@ class Streams:
             clocks[stream_id] = (self._open[stream_id].context.clock.now or 0) * 1000
         fitting = [stream for stream, clock in clocks.items() if clock <= first_time + IMPORT_LAG]
         for candidate in (own, *sorted(fitting, key=lambda stream: (-clocks[stream], stream))):
-            if candidate is not None and self._database.try_lock(f"stream {candidate}"):
+            if candidate is not None and self._database.try_lock(stored.stream_lock(candidate)):
                 return candidate
         with self._database.write() as connection:
             stored.create_stream(connection, sensor_id)
@@ -64,10 +95,16 @@ class Streams:
     def _resume(self, stream_id: int) -> Stream:
         with self._database.read() as connection:
             saved_id, data = stored.snapshot(connection, stream_id)
-            context = Context.load(data) if data else Context()
-            stream = Stream(stream_id, context, stored.last_alert_id(connection, stream_id), 0)
-            for alerts in stored.alerts_between(connection, stream_id, saved_id, stream.last_alert_id):
-                context.advance(alerts)
+            last_id, latest_time = stored.reached(connection, stream_id)
+            stream = Stream(stream_id, Context(), last_id, latest_time)
+            try:
+                stream.context = Context.load(data) if data is not None else stream.context
+            except SnapshotError as error:
+                log.warning("a context snapshot is damaged (%s); rebuilding it from the stored alerts", error)
+                blocks = selection.blocks_between(connection, 0, last_id)[-REBUILT_BLOCKS:]
+                saved_id, stream.saved_at = min(blocks, default=0) * BLOCK_SIZE - 1, -math.inf
+            for alerts in stored.alerts_between(connection, stream_id, saved_id, last_id):
+                stream.context.advance(alerts)
                 stream.unsaved_alerts += alerts.height
         return stream
 
@@ -82,4 +119,4 @@ class Streams:
     def forget(self) -> None:
         opened, self._open, self._of_source = self._open, {}, {}
         for stream_id in opened:
-            self._database.unlock(f"stream {stream_id}")
+            self._database.unlock(stored.stream_lock(stream_id))

@@ -6,7 +6,7 @@ from alertsieve import times
 from alertsieve_db.decisions import FIRST_SUPPRESSED
 
 _SHOWN = pl.col("decision") < FIRST_SUPPRESSED
-_WHILE_SHOWN = [pl.when(_SHOWN).then(name).alias(name) for name in ("score", "decision", "original")]
+_WHILE_SHOWN = [pl.when(_SHOWN).then(name).alias(name) for name in ("score", "decision", "lapse", "original")]
 _ADDED = {
     "earliest": pl.min("time"),
     "latest": pl.max("time"),
@@ -17,6 +17,7 @@ _ADDED = {
     "shown": pl.count("decision"),
     "score": pl.max("score"),
     "decision": pl.min("decision"),
+    "lapse": pl.max("lapse"),
     "any_original": pl.max("original"),
     "minute": pl.max("minute"),
     "hour": pl.max("hour"),
@@ -39,6 +40,7 @@ _MERGED = {
     "open_count": _plus("open_count", pl.col("shown")),
     "top_score": pl.max_horizontal(_while_open("top_score"), "score"),
     "open_decision": pl.min_horizontal(_while_open("open_decision"), "decision"),
+    "open_lapse": pl.max_horizontal(_while_open("open_lapse"), "lapse"),
     "original": pl.max_horizontal(_while_open("original"), "any_original"),
     "peak_minute": pl.max_horizontal("peak_minute", "minute"),
     "peak_hour": pl.max_horizontal("peak_hour", "hour"),

@@ -10,8 +10,8 @@ from pathlib import Path
 import polars as pl
 
 from alertsieve.config.settings import Config
-from alertsieve.feedback import labelling
-from alertsieve.feedback.label_file import entries_for
+from alertsieve.feedback import labelling, targets
+from alertsieve.feedback.actions import Author
 from alertsieve.pipeline.ingest import ingest
 from alertsieve.pipeline.sources import watches
 from alertsieve.service.follower import Follower
@@ -46,10 +46,10 @@ def run_demo(say: Callable[[str], None]) -> None:
         )
 
         truth = _with_truth(database, 0, history)
-        outcome = labelling.label_each(
+        outcome, _ = labelling.label(
             database,
-            entries_for(database, truth.drop("decision")),
-            labelling.Author(who="demo", source="file"),
+            targets.by_id(database, truth.drop("decision")),
+            Author(who="demo", source="file"),
         )
         say(
             f"2. label   {truth['is_true'].sum():,} of them true "

@@ -8,17 +8,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import polars as pl
-from sqlalchemy import Connection
 
 from alertsieve import times
 from alertsieve.config.settings import Retention
-from alertsieve.feedback import ranges, standing
+from alertsieve.service import removal
 from alertsieve.service.disk import MB
+from alertsieve.service.removal import Policy, Tier
 from alertsieve.text import counted
-from alertsieve_db import expiry, labels, selection, space, streams, totals
+from alertsieve_db import control, expiry, selection, space, streams, totals
 from alertsieve_db.database import Database
-from alertsieve_db.decisions import FIRST_SUPPRESSED
-from alertsieve_db.filters import Filter
 
 LOCK = "retention"
 IDS_AT_A_TIME = 2000
@@ -31,12 +29,21 @@ class Pruned:
     groups: int = 0
     rejects: int = 0
     models: int = 0
+    signatures: int = 0
     # Bytes over `max_size_mb` that nothing may be removed for.
     excess: int = 0
 
     def __str__(self) -> str:
         counts = {"alert": self.alerts, "group": self.groups, "unreadable record": self.rejects}
-        return ", ".join(counted(count, noun) for noun, count in (counts | {"model": self.models}).items())
+        counts |= {"model": self.models, "signature": self.signatures}
+        return ", ".join(counted(count, noun) for noun, count in counts.items())
+
+
+def over_limit(excess: int) -> str:
+    return (
+        f"the data is {excess / MB:,.1f} MB over its size limit, and retention must keep all that is left: "
+        "review the open alerts, or raise max_size_mb"
+    )
 
 
 class Pruner:
@@ -56,6 +63,9 @@ class Pruner:
                 self._by_age(times.now() - times.duration(self._settings.keep))
             if self._settings.max_size_mb:
                 self._by_size(self._settings.max_size_mb * MB)
+            if not self._stopping.is_set():
+                with self._database.write() as connection:
+                    control.set_excess(connection, self._pruned.excess, times.now())
             more = self._pruned != Pruned(excess=self._pruned.excess)
             while more and not self._stopping.is_set():
                 with self._step():
@@ -68,58 +78,82 @@ class Pruner:
         """How many alerts `keep` would remove."""
         if not self._settings.keep:
             return 0
-        return sum(map(len, self._removable(times.now() - times.duration(self._settings.keep))))
+        policy = self._policy(times.now() - times.duration(self._settings.keep))
+        return sum(map(len, self._removable(policy, Tier.OPEN)))
+
+    def _policy(self, before: int | None) -> Policy:
+        with self._database.read() as connection:
+            return Policy.read(connection, before)
 
     def _by_age(self, before: int) -> None:
-        for ids in self._removable(before):
-            self._remove(ids)
+        policy = self._policy(before)
+        for ids in self._removable(policy, Tier.OPEN):
+            self._remove(ids, policy, Tier.OPEN)
         self._remove_leftovers(before)
 
     def _by_size(self, limit: int) -> None:
-        oldest = self._removable(None)
-        while not self._stopping.is_set():
-            with self._database.read() as connection:
-                used, kept = space.in_use(connection), totals.alerts_kept(connection)
-            if used <= limit:
-                return
-            # Half of what seems needed, since alerts differ in size and a removal cannot be undone.
-            goal = self._pruned.alerts + math.ceil(kept * (used - limit) / used / 2)
-            for ids in oldest:
-                self._remove(ids)
+        """An open alert never goes for size: the disk's floor is what stops ingest."""
+        if not (share := self._share_over(limit)):
+            return
+        policy = self._policy(None)
+        for tier in (Tier.NOISE, Tier.CLOSED):
+            goal = self._goal(share)
+            for ids in self._removable(policy, tier):
+                self._remove(ids, policy, tier)
                 if self._pruned.alerts >= goal:
-                    break
-            else:
-                self._remove_leftovers(self._newest_removed)
-                with self._database.read() as connection:
-                    self._pruned.excess = max(space.in_use(connection) - limit, 0)
-                return
+                    self._remove_leftovers(self._newest_removed)
+                    if not (share := self._share_over(limit)):
+                        return
+                    goal = self._goal(share)
             self._remove_leftovers(self._newest_removed)
+            if not (share := self._share_over(limit)):
+                return
+        if not self._stopping.is_set():
+            self._pruned.excess = round(limit * share / (1 - share))
 
-    def _removable(self, before: int | None) -> Iterator[list[int]]:
+    def _share_over(self, limit: int) -> float:
+        """The share of the data that is beyond a limit."""
+        with self._database.read() as connection:
+            return max(1 - limit / space.in_use(connection), 0)
+
+    def _goal(self, share: float) -> int:
+        # Half of what seems needed, since alerts differ in size and a removal cannot be undone.
+        with self._database.read() as connection:
+            return self._pruned.alerts + math.ceil(totals.alerts_kept(connection) * share / 2)
+
+    def _removable(self, policy: Policy, tier: Tier) -> Iterator[list[int]]:
         with self._database.read() as connection:
             done, newest = 0, selection.last_alert_id(connection)
         while done < newest and not self._stopping.is_set():
             with self._step(), self._database.read() as connection:
                 first = expiry.next_alert_id(connection, done) or newest
                 done = first + IDS_AT_A_TIME - 1
-                ids = expiry.removable_ids(connection, first, done, before)
+                ids = policy.removable(connection, first, done, tier)["id"].sort().to_list()
             if ids:
                 yield ids
 
-    def _remove(self, ids: list[int]) -> None:
+    def _remove(self, ids: list[int], policy: Policy, tier: Tier) -> None:
         now = times.now()
         with self._step(), self._database.write() as connection:
             streams.lock_sensors(connection, expiry.sensors_of(connection, ids))
-            removed = expiry.remove_alerts(connection, ids, ranges.RUN_COLUMNS, now // times.DAY)
-            emptied = expiry.remove_empty_groups(connection, removed["group_id"].unique())
-            shown = removed.filter(pl.col("decision") < FIRST_SUPPRESSED, ~pl.col("group_id").is_in(emptied))
-            if shown.height:
-                _close_in_queue(connection, shown, now)
-        self._pruned.alerts += removed.height
-        self._pruned.groups += len(emptied)
-        self._newest_removed = min(max([self._newest_removed, *removed["time"].top_k(1)]), now)
+            # Again under the locks, since an analyst may have acted meanwhile.
+            alerts = policy.removable(connection, ids[0], ids[-1], tier).filter(pl.col("id").is_in(ids))
+            if alerts.is_empty():
+                return
+            emptied = removal.remove(connection, alerts, now)
+        self._pruned.alerts += alerts.height
+        self._pruned.groups += emptied
+        self._newest_removed = min(max([self._newest_removed, *alerts["time"].top_k(1)]), now)
 
     def _remove_leftovers(self, before: int) -> None:
+        with self._step(), self._database.read() as connection:
+            unused = expiry.unused_signatures(connection)
+        for some in unused.iter_slices(IDS_AT_A_TIME):
+            if self._stopping.is_set():
+                return
+            with self._step(), self._database.write() as connection:
+                streams.lock_all_sensors(connection)
+                self._pruned.signatures += expiry.remove_signatures(connection, some)
         while not self._stopping.is_set():
             with self._step(), self._database.write() as connection:
                 rejects = expiry.remove_rejects(connection, before, IDS_AT_A_TIME)
@@ -134,27 +168,3 @@ class Pruner:
         started = time.monotonic()
         yield
         self._stopping.wait(time.monotonic() - started)
-
-
-def _close_in_queue(connection: Connection, shown: pl.DataFrame, now: int) -> None:
-    """Record that these removed alerts no longer wait for an analyst, whatever is labelled later."""
-    group_ids = shown["group_id"].unique()
-    added = ranges.runs(shown.with_columns(is_true=None, attack_type=None))
-    spans = pl.concat([expiry.take_entries(connection, group_ids, now), added], how="diagonal_relaxed")
-    follows = (pl.col("group_id").diff() == 0) & (pl.col("shown_before") == pl.col("shown_through").shift())
-    merged = (
-        spans.sort("group_id", "first_ordinal")
-        .group_by(run=(~follows.fill_null(value=False)).cum_sum())
-        .agg(
-            pl.min("group_id", "first_ordinal", "shown_before"),
-            pl.max("last_ordinal", "shown_through", "last_time"),
-        )
-        .with_columns(
-            is_true=None, attack_type=None, action_id=expiry.EXPIRY_ACTION, usual_minute=0, usual_hour=0
-        )
-    )
-    labels.add_entries(connection, merged)
-    counts = ("group_id", "alert_count", "suppressed_count", "open_count")
-    groups = selection.find_groups(connection, Filter(groups=tuple(group_ids)), counts)
-    entries = labels.standing_entries(connection, group_ids)
-    standing.save(connection, groups, entries, standing.spans_in_force(entries))

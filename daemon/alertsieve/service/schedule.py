@@ -11,8 +11,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from alertsieve import times
 from alertsieve.config.settings import Config, Retention
 from alertsieve.service import presence, retraining
-from alertsieve.service.disk import MB
-from alertsieve.service.retention import Pruner
+from alertsieve.service.retention import Pruner, over_limit
 from alertsieve_db.database import Database
 from alertsieve_db.errors import StoreError, Unavailable
 
@@ -72,7 +71,7 @@ class Schedule:
     def _prune(self, settings: Retention, ends: threading.Event) -> None:
         if not settings.is_on or (pruned := Pruner(self._database, settings, ends).run()) is None:
             return
-        if pruned.alerts or pruned.rejects or pruned.models:
+        if pruned.alerts or pruned.rejects or pruned.models or pruned.signatures:
             log.info("retention removed %s", pruned)
         if pruned.excess and not ends.is_set():
-            log.warning("what retention must keep is %d MB over max_size_mb", pruned.excess // MB + 1)
+            log.warning("%s", over_limit(pruned.excess))

@@ -3,14 +3,16 @@
 from alertsieve import times
 from alertsieve.errors import UserError
 from alertsieve.feedback import audit
-from alertsieve_db import control, models
+from alertsieve.triage import model_archive
+from alertsieve_db import control, models, selection
 from alertsieve_db.database import Database
 
 
 def activate(database: Database, model_id: int, who: str) -> None:
     with database.write() as connection:
-        if models.describe(connection, model_id) is None:
+        if (data := models.data(connection, model_id)) is None:
             raise UserError(f"there is no model {model_id}: `alertsieve models` lists them")
+        model_archive.verify(data)
         previous = control.read(connection).active_model_id
         if model_id != previous:
             models.activate(
@@ -38,3 +40,18 @@ def roll_back(database: Database, who: str) -> int | None:
         )
     audit.enforce(database)
     return target
+
+
+def resume(database: Database, who: str) -> int:
+    """End the audit's stop, and start its sample afresh. Says which model is active."""
+    with database.write() as connection:
+        switches = control.read(connection)
+        if switches.active_model_id is None or switches.model_halted is None:
+            raise UserError("the audit has stopped no active model, so there is nothing to resume")
+        activation = models.last_activation(connection, switches.active_model_id)
+        previous = activation["previous_model_id"] if activation else None
+        models.activate(
+            connection, switches.active_model_id, previous=previous, who=who, cause="resumed", now=times.now()
+        )
+        control.restart_audit(connection, selection.last_alert_id(connection))
+    return switches.active_model_id

@@ -6,8 +6,7 @@ import polars as pl
 
 from alertsieve.config.settings import Training
 from alertsieve.features.levels import unpack
-from alertsieve.feedback.audit import binomial_interval
-from alertsieve.training.fitting import Recipe, fit_scorer
+from alertsieve.training.fitting import Recipe, fit_trial
 from alertsieve.triage.model import Model, may_suppress
 
 # However well attacks separate in the labels, the next one will look less like them.
@@ -48,15 +47,10 @@ class Performance:
         ) <= budgets.group_miss_budget
 
     def figures(self) -> dict[str, float | None]:
-        def bound(hits: int, trials: int) -> float | None:
-            return binomial_interval(hits, trials)[1] if trials else None
-
         return vars(self) | {
             "false_removed": self.false_removed,
             "true_missed": self.true_missed,
-            "true_missed_bound": bound(self.missed_alerts, self.true_alerts),
             "groups_hidden": self.groups_hidden,
-            "groups_hidden_bound": bound(self.hidden_groups, self.true_groups),
         }
 
 
@@ -101,9 +95,9 @@ def calibrate(examples: pl.DataFrame, recipe: Recipe, budgets: Training) -> Cali
         unscored = examples.filter(pl.any_horizontal(False, *usable)).with_columns(score=1.0, familiar=False)
         if (lacking := _lacking(measure(unscored, None), budgets)) is None:
             held_out = pl.concat(
-                scored(fit_scorer(examples.filter(~fold), recipe), examples.filter(fold)) for fold in usable
+                scored(fit_trial(examples.filter(~fold), recipe), examples.filter(fold)) for fold in usable
             )
-            return Calibration(method, held_out, _threshold(held_out, budgets), None)
+            return Calibration(method, held_out, choose_threshold(held_out, budgets), None)
     return Calibration(method, unscored, None, lacking)
 
 
@@ -137,7 +131,8 @@ def _lacking(evidence: Performance, budgets: Training) -> str | None:
     )
 
 
-def _threshold(held_out: pl.DataFrame, budgets: Training) -> float:
+def choose_threshold(held_out: pl.DataFrame, budgets: Training) -> float:
+    """The highest threshold that keeps these scored examples within both budgets."""
     # An unfamiliar alert is shown at any threshold.
     true = held_out.filter("is_true").with_columns(score=pl.when("familiar").then("score").otherwise(1.0))
     groups = true.group_by("group_id").agg(pl.max("score"), stands_for=1)

@@ -3,8 +3,8 @@
 import polars as pl
 from sqlalchemy import Connection
 
-from alertsieve.feedback.ranges import size, with_range
-from alertsieve_db import labels, selection
+from alertsieve.feedback.ranges import size, with_range, without
+from alertsieve_db import expiry, labels, selection
 from alertsieve_db.filters import Filter
 
 # Of a group's alerts with one label, the first are all kept and the rest are thinned evenly.
@@ -17,19 +17,44 @@ _COLUMNS = ("id", "sensor", "context", *selection.BATCH_COLUMNS)
 
 def load_examples(connection: Connection) -> pl.DataFrame:
     """A sample of the labelled alerts. `stands_for` says how many alerts each row represents."""
-    wanted = _sample(labels.all_spans(connection))
-    match = Filter(groups=(0, *wanted["group_id"].unique().sort().to_list()))
+    wanted = sample(connection)
+    match = Filter(groups=tuple(wanted["group_id"].unique().sort()))
     chosen = [
         batch.join(wanted, on=["group_id", "ordinal"])
         for batch in selection.alert_batches(connection, match, ["id", "group_id", "ordinal"])
     ]
     rows = pl.concat(chosen) if chosen else wanted.clear().with_columns(id=pl.col("ordinal"))
-    alerts = selection.find_alerts(connection, Filter(ids=(0, *rows["id"].sort().to_list())), _COLUMNS)
+    alerts = selection.find_alerts(connection, Filter(ids=tuple(rows["id"].sort())), _COLUMNS)
     return alerts.join(rows, on="id").sort("id")
 
 
-def _sample(spans: pl.DataFrame) -> pl.DataFrame:
-    """The `group_id` and `ordinal` of each alert to train on, with its label."""
+def sample(connection: Connection) -> pl.DataFrame:
+    """The `group_id` and `ordinal` of each alert to train on, with its label. Retention keeps these."""
+    spans = labels.all_spans(connection)
+    wanted, removed = _evenly(spans), expiry.removed_from(connection, spans["group_id"].unique())
+    return _nearest_stored(wanted, without(spans, removed)) if removed.height else wanted
+
+
+def _nearest_stored(wanted: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
+    """For each alert that has been removed, one of its group with the same label stands in."""
+    kind = ["group_id", "is_true"]
+    earliest = stored.group_by(kind).agg(earliest=pl.min("first_ordinal"))
+    places = wanted.join(earliest, on=kind).select(
+        *kind, "stands_for", ordinal=pl.max_horizontal("ordinal", "earliest")
+    )
+    nearest = places.sort("ordinal").join_asof(
+        stored.sort("first_ordinal"),
+        left_on="ordinal",
+        right_on="first_ordinal",
+        by=kind,
+        check_sortedness=False,
+    )
+    return nearest.group_by(*kind, ordinal=pl.min_horizontal("ordinal", "last_ordinal")).agg(
+        pl.first("attack_type"), pl.sum("stands_for"), labelled_at=pl.first("at")
+    )
+
+
+def _evenly(spans: pl.DataFrame) -> pl.DataFrame:
     kind = ["group_id", "is_true"]
     spans = spans.sort("group_id", "first_ordinal").with_columns(
         before=(size().cum_sum() - size()).over(kind), total=size().sum().over(kind)

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from alertsieve.features.inputs import DIRECTIONS, look_up, signature_records
+from alertsieve.features.catalogue import ATTRIBUTES, FEATURES, keys
+from alertsieve.features.inputs import input_keys, look_up, signature_records
 from alertsieve.features.levels import GROUP_HOUR, GROUP_MINUTE, unpack
 from alertsieve.learn.originality import OriginalityDetector
 from alertsieve.learn.registry import make_model
@@ -45,7 +46,8 @@ def fit_scorer(examples: pl.DataFrame, recipe: Recipe) -> Model:
     """A model that scores, and does no more. `examples` must hold both labels."""
     levels = unpack(examples["context"])
     with_requests = examples["request"].null_count() < examples.height
-    model = Model(recipe.kind, _signatures(examples, levels), with_requests, scorer=None)
+    wanted = keys(ATTRIBUTES) if recipe.kind == "anfis" else input_keys(with_requests=with_requests)
+    model = Model(recipe.kind, _signatures(examples, levels), wanted, scorer=None)
     inputs = model.inputs(examples, levels, _records_from_other_groups(examples))
     truth, weights = examples["is_true"].cast(pl.Int64).to_numpy(), _weights(examples)
     if recipe.start_from is not None:
@@ -55,9 +57,21 @@ def fit_scorer(examples: pl.DataFrame, recipe: Recipe) -> Model:
         return replace(model, scorer=scorer)
     scorer = make_model(recipe.kind, recipe.sampler)
     if recipe.kind == "xgboost":
-        directions = [DIRECTIONS.get(name, 0) for name in model.input_names]
+        directions = [FEATURES[key].direction for key in wanted]
         scorer.set_params(**_SCORER_SETTINGS, monotone_constraints=directions)
     return replace(model, scorer=scorer.fit(inputs, truth, sample_weight=weights))
+
+
+def fit_trial(examples: pl.DataFrame, recipe: Recipe) -> Model:
+    """A scorer made as `fit_scorer` makes it, but which has seen nothing except these examples."""
+    if recipe.start_from is None:
+        return fit_scorer(examples, recipe)
+    # The model to go on from has seen the held-out alerts, so a stand-in for it is fitted without them.
+    afresh = replace(recipe, start_from=None)
+    earlier = examples.filter(pl.col("labelled_at") <= recipe.started_at)
+    if earlier["is_true"].n_unique() < 2:
+        return fit_scorer(examples, afresh)
+    return fit_scorer(examples, replace(recipe, start_from=fit_scorer(earlier, afresh)))
 
 
 def add_attack_models(model: Model, examples: pl.DataFrame, accepted_types: tuple[str, ...]) -> Model:

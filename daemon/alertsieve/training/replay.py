@@ -12,8 +12,8 @@ import polars as pl
 from alertsieve import times
 from alertsieve.config.settings import Config
 from alertsieve.features.clock import Clock
-from alertsieve.feedback import labelling, ranges
-from alertsieve.feedback.labelling import Author
+from alertsieve.feedback import labelling, targets
+from alertsieve.feedback.actions import Author
 from alertsieve.pipeline.path import LooseBatch, Pipeline, as_parsed
 from alertsieve.training.baselines import Baselines
 from alertsieve.training.scorecard import Scorecard, score
@@ -142,13 +142,11 @@ class _Analyst:
         )
         if labelled.height:
             author = Author(who=_ANALYST, at=now)
-            labelling.label_each(self._database, ranges.runs(labelled), author)
+            labelling.label(self._database, targets.of_alerts(self._database, labelled), author)
             # An attack's group that now shows only false alerts is over.
             over = labelled.filter(~pl.col("is_true"), pl.col("decision") == int(Decision.ESCALATE_LABEL))
             if over.height:
-                covered = labelling.select_ranges(
-                    self._database, Filter(groups=tuple(over["group_id"].unique()))
-                )
+                covered = targets.by_filter(self._database, Filter(groups=tuple(over["group_id"].unique())))
                 labelling.resolve(self._database, covered, author)
         self._today += labelled["group_id"].n_unique()
         self.labels += labelled["group_id"].n_unique()

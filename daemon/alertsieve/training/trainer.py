@@ -17,7 +17,7 @@ from alertsieve.training.examples import load_examples
 from alertsieve.training.fitting import Recipe, add_attack_models, fit_scorer
 from alertsieve.training.promotion import Incumbent
 from alertsieve.training.suspects import Suspect
-from alertsieve.triage.model import Model
+from alertsieve.triage import model_archive
 from alertsieve_db import control, models
 from alertsieve_db.database import Database
 from alertsieve_db.models import TRAINER_LOCK
@@ -33,6 +33,8 @@ class TrainingResult:
     model_id: int | None = None
     figures: dict[str, Any] = field(default_factory=dict)
     suspects: tuple[Suspect, ...] = ()
+    # Why the audit keeps every model from suppressing, if it does.
+    halted: str | None = None
 
     @property
     def summary(self) -> str:
@@ -106,7 +108,7 @@ def _train(
     if len(tried) > 1:
         figures["compared"] = {recipe.kind: found.performance.false_removed for recipe, found in tried}
 
-    data = model.dump()
+    data = model_archive.dump(model)
     with database.write() as connection:
         stored = {
             name: figures[name]
@@ -115,11 +117,13 @@ def _train(
         model_id = models.save(
             connection, created_at=started_at, figures=json.dumps(figures), data=data, **stored
         )
+        switches = control.read(connection)
         if promoted:
-            previous = control.read(connection).active_model_id
+            previous = switches.active_model_id
             models.activate(connection, model_id, previous=previous, who=who, cause=why, now=times.now())
     doubted += suspects.contradicted(calibration)
-    return TrainingResult("promoted" if promoted else "kept", why, model_id, figures, tuple(doubted))
+    outcome = "promoted" if promoted else "kept"
+    return TrainingResult(outcome, why, model_id, figures, tuple(doubted), switches.model_halted)
 
 
 def _incumbent(database: Database) -> Incumbent | None:
@@ -134,12 +138,12 @@ def _incumbent(database: Database) -> Incumbent | None:
     try:
         return Incumbent(
             row["id"],
-            Model.load(data or b""),
+            model_archive.load(data or b""),
             row["sampler"],
             row["created_at"],
             switches.model_halted is not None,
         )
-    except UserError:
+    except model_archive.UnusableModelError:
         return None  # Triage cannot load it either, so any model is better.
 
 

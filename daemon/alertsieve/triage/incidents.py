@@ -12,7 +12,7 @@ class Incidents:
         self._lasts = lasts
         self._hosts = (
             true_groups.unpivot(
-                ["src_ip", "dst_ip", "src_name"], index=["last_true_time", "true_labelled_at"]
+                ["src_ip", "dst_ip", "src_name", "dst_name"], index=["last_true_time", "true_labelled_at"]
             )
             .drop_nulls("value")
             .group_by(src="value")

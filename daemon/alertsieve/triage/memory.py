@@ -5,6 +5,7 @@ import polars as pl
 from alertsieve import times
 from alertsieve.config.settings import Triage
 from alertsieve.features.levels import STEPS_PER_DOUBLING, usual_level
+from alertsieve_db.decisions import Lapse
 
 # A burst is a rate above four times the usual peak, and above about a dozen alerts.
 BURST_STEPS = 2 * STEPS_PER_DOUBLING
@@ -12,11 +13,11 @@ QUIET_LEVEL = 29
 # About 40 alerts.
 STEADY_LEVEL = 42
 
-LAPSES = {
-    "true": "the group has also held a true positive",
-    "rare": "the group is too rare to be remembered",
-    "expired": "the label has expired",
-    "burst": "the group is bursting",
+LAPSE_WORDS = {
+    Lapse.TRUE: "the group has also held a true positive",
+    Lapse.RARE: "the group is too rare to be remembered",
+    Lapse.EXPIRED: "the label has expired",
+    Lapse.BURST: "the group is bursting",
 }
 
 
@@ -39,23 +40,27 @@ def is_burst() -> pl.Expr:
     return minute | hour
 
 
-def _lapses(settings: Triage) -> dict[str, pl.Expr]:
-    return {
-        "true": pl.col("true_count") > 0,
-        "rare": pl.col("ordinal") < settings.memory_min_alerts,
-        "expired": pl.col("time") > pl.col("last_false_time") + times.duration(settings.memory_lasts),
-        "burst": is_burst(),
+def lapse(settings: Triage) -> pl.Expr:
+    """Why a false label does not hide an alert; null if it does, or there is none.
+
+    It needs the alert's `time`, `ordinal` and levels, its group's labels, and the `latest` time that the
+    sensor or the group has reached.
+    """
+    lasts, labelled = times.duration(settings.memory_lasts), pl.col("last_false_time")
+    # A clock that is set back must not revive a label.
+    is_expired = (pl.max_horizontal("time", "latest") > labelled + lasts) | (
+        pl.col("time") < labelled - lasts
+    )
+    causes = {
+        Lapse.TRUE: pl.col("true_count") > 0,
+        Lapse.RARE: pl.col("ordinal") < settings.memory_min_alerts,
+        Lapse.EXPIRED: is_expired,
+        Lapse.BURST: is_burst(),
     }
+    first = pl.coalesce(pl.when(applies).then(int(cause)) for cause, applies in causes.items())
+    return pl.when(labelled.is_not_null()).then(first).alias("lapse")
 
 
-def remembered(settings: Triage) -> pl.Expr:
-    """Whether memory suppresses an alert, from its `time`, `ordinal` and levels, and its group's labels."""
-    return (
-        pl.col("last_false_time").is_not_null() & ~pl.any_horizontal(*_lapses(settings).values())
-    ).fill_null(value=False)
-
-
-def why_not_remembered(settings: Triage) -> pl.Expr:
-    """Words for why a false-positive label does not suppress an alert; null if it does, or there is none."""
-    causes = (pl.when(lapsed).then(pl.lit(LAPSES[name])) for name, lapsed in _lapses(settings).items())
-    return pl.when(pl.col("last_false_time").is_not_null()).then(pl.coalesce(causes))
+def remembered(lapsed: pl.Expr) -> pl.Expr:
+    """Whether memory hides an alert, given its lapse."""
+    return pl.col("last_false_time").is_not_null() & lapsed.is_null()

@@ -10,7 +10,7 @@ from msgspec import Meta
 
 from alertsieve import times
 from alertsieve.config.sections import Name, Section
-from alertsieve_db.filters import Filter, address_key, network_of
+from alertsieve_db.filters import FINAL_SIGMA, SIGMA, Filter, address_key, network_of
 
 Port = Annotated[int, Meta(ge=0, le=65535)]
 Priority = Annotated[int, Meta(ge=1, le=1 << 32)]
@@ -54,7 +54,7 @@ class Rule(Section, frozen=True, kw_only=True, omit_defaults=True):
         match = self.match
         if not match:
             raise ValueError(f"a rule needs at least one of {', '.join(CONDITIONS)}")
-        for text in (*match.src, *match.dst, *match.host):
+        for text in (*(match.src or ()), *(match.dst or ()), *(match.host or ())):
             network_of(text)
         _ = self.expires_at
 
@@ -64,7 +64,8 @@ class Rule(Section, frozen=True, kw_only=True, omit_defaults=True):
         listed: dict[str, Any] = {
             name: value if isinstance(value, tuple) else (value,) for name, value in given.items()
         }
-        listed["signature"] = tuple(str(text).strip() for text in listed.get("signature", ()))
+        if "signature" in listed:
+            listed["signature"] = tuple(str(text).strip() for text in listed["signature"])
         return Filter(**listed)
 
     @property
@@ -117,8 +118,12 @@ class BatchTerms:
     def is_absent(self, name: str) -> pl.Expr:
         return self.column(name).is_null()
 
-    def lower(self, name: str) -> pl.Expr:
-        return self.column(name).str.to_lowercase()
+    def nothing(self) -> pl.Expr:
+        return pl.lit(value=False)
+
+    def folded(self, name: str, sought: str) -> pl.Expr:
+        small = self.column(name).str.to_lowercase()
+        return small if sought.isascii() else small.str.replace_all(FINAL_SIGMA, SIGMA, literal=True)
 
     def contains(self, value: pl.Expr, text: str) -> pl.Expr:
         return value.str.contains(text, literal=True)
@@ -144,10 +149,17 @@ class RuleSet:
             )
             for rule_id, rule in rules.items()
         }
+        self._naming_tests = {
+            rule_id: pl.all_horizontal(self._tests[rule_id], *Filter(src=hosts).group_conditions(terms))
+            for rule_id, rule in rules.items()
+            if (hosts := _single_hosts(rule.match))
+        }
         self._needs_keys = bool(terms.used & {"src_key", "dst_key"})
 
     def match(self, alerts: pl.DataFrame, signatures: pl.DataFrame, sensor: str) -> pl.DataFrame:
-        """For each alert, the id of its `escalate_rule` and of its `suppress_rule`, or null.
+        """For each alert, the id of its `escalate_rule`, its `suppress_rule` and its `naming_rule`, or null.
+
+        The last is a suppress rule that gives the alert's source itself, not a network that holds it.
 
         `signatures` holds the batch's distinct ones, which rule out most rules at little cost.
         """
@@ -164,13 +176,23 @@ class RuleSet:
             if self._needs_keys:
                 alerts = with_address_keys(alerts)
 
-        def first(action: str) -> pl.Expr:
-            hits = [
-                pl.when(self._tests[key]).then(key) for key in possible if self.rules[key].action == action
-            ]
+        def first(action: str, tests: Mapping[int, pl.Expr]) -> pl.Expr:
+            wanted = (key for key in possible if key in tests and self.rules[key].action == action)
+            hits = [pl.when(tests[key]).then(key) for key in wanted]
             return pl.coalesce(*hits, pl.repeat(None, pl.len(), dtype=pl.Int64)).cast(pl.Int64)
 
-        return alerts.select(escalate_rule=first("escalate"), suppress_rule=first("suppress"))
+        return alerts.select(
+            escalate_rule=first("escalate", self._tests),
+            suppress_rule=first("suppress", self._tests),
+            naming_rule=first("suppress", self._naming_tests),
+        )
+
+
+def _single_hosts(match: Filter) -> tuple[str, ...]:
+    given = (*(match.src or ()), *(match.host or ()))
+    return tuple(
+        text for text in given if (network := network_of(text)) is None or network.num_addresses == 1
+    )
 
 
 def with_address_keys(rows: pl.DataFrame) -> pl.DataFrame:

@@ -6,21 +6,32 @@ from numpy.typing import NDArray
 
 from alertsieve.config.settings import Triage
 from alertsieve.digests import digest
-from alertsieve.triage.memory import remembered
+from alertsieve.triage import memory
 from alertsieve.triage.model import ESCALATE_SCORE, may_suppress
 from alertsieve_db.decisions import FIRST_SUPPRESSED, Decision
+
+_BY_RULE = [int(decision) for decision in Decision if "rule" in (decision.reason, decision.withheld)]
+# The rows below memory's.
+_PAST_MEMORY = [
+    int(decision)
+    for decision in Decision
+    if (decision.withheld or decision.reason) in {"no-model", "unfamiliar", "model"}
+]
 
 
 def decide(
     facts: pl.DataFrame, settings: Triage, *, threshold: float | None, suppression_on: bool
-) -> pl.Series:
-    """A Decision for each alert. `threshold` is None unless a model may suppress."""
+) -> pl.DataFrame:
+    """Each alert's `decision`, `rule_id` and `lapse`. `threshold` is None unless a model may suppress."""
+    # An incident outranks a suppress rule, unless the rule names that very source.
+    in_force = pl.when("incident").then("naming_rule").otherwise("suppress_rule")
+    facts = facts.with_columns(memory.lapse(settings), suppress_rule=in_force)
     table = [
         (pl.col("escalate_rule").is_not_null(), Decision.ESCALATE_RULE),
         (pl.col("unresolved"), Decision.ESCALATE_LABEL),
         (pl.col("suppress_rule").is_not_null(), Decision.SUPPRESS_RULE),
         (pl.col("incident"), Decision.REVIEW_INCIDENT),
-        (remembered(settings), Decision.SUPPRESS_LABEL),
+        (memory.remembered(pl.col("lapse")), Decision.SUPPRESS_LABEL),
     ]
     otherwise = Decision.REVIEW_NO_MODEL
     if threshold is not None:
@@ -42,7 +53,12 @@ def decide(
         decisions[suppressed & _in_audit(facts, settings)] += Decision.AUDIT_RULE - FIRST_SUPPRESSED
     else:
         decisions[suppressed] += Decision.SWITCHED_OFF_RULE - FIRST_SUPPRESSED
-    return pl.Series("decision", decisions)
+    decision = pl.Series("decision", decisions)
+    return facts.select(
+        decision,
+        rule_id=pl.when(decision.is_in(_BY_RULE)).then(pl.coalesce("escalate_rule", "suppress_rule")),
+        lapse=pl.when(decision.is_in(_PAST_MEMORY)).then("lapse"),
+    )
 
 
 def _in_audit(facts: pl.DataFrame, settings: Triage) -> NDArray[np.bool_]:

@@ -76,10 +76,10 @@ class QueueScreen(Screen[None]):
 
     def __init__(self, database: Database, match: Filter, settings: Triage, order: str) -> None:
         super().__init__()
-        self._database, self._settings, self._order = database, settings, order
-        self._list = partial(list_queue, database, match, settings)
-        self._decisions = Decisions(database, match)
-        self._listing = Listing([], 0, 0)
+        self._database, self._order = database, order
+        self._list = partial(list_queue, database, match)
+        self._decisions = Decisions(database, match, settings)
+        self._listing = Listing([], 0, 0, 0)
         self._groups: list[Record] = []
         self._skipped: set[int] = set()
         self._scope, self._network = "group", ""
@@ -165,12 +165,12 @@ class QueueScreen(Screen[None]):
 
         with self._database.read() as connection:
             alert = details.find_alert(connection, details.newest_of_group(connection, group["group_id"]))
-            return sections.of_explanation(explain(connection, alert, self._settings))
+            return sections.of_explanation(explain(connection, alert))
 
     def _with_cover(self, proceed: Callable[[Cover], None]) -> None:
         try:
             if self._group is not None:
-                proceed(self._decisions.cover(self._group, self._scope, self._network))
+                proceed(self._decisions.cover(self._group, self._listing.seen, self._scope, self._network))
         except (UserError, StoreError) as error:
             self._say(f"Error: {error}")
 
@@ -187,14 +187,17 @@ class QueueScreen(Screen[None]):
 
     def action_label(self, is_true: bool) -> None:
         def proceed(cover: Cover) -> None:
-            question = None
+            question, overrules = None, False
             if self._scope != "group":
-                # A sweeping "false" must not overwrite a finding.
+                # A group that holds a finding deserves a decision of its own.
                 cover = cover if is_true else cover.without(_HAS_TRUE)
                 question = f"Label {cover.words} {'true' if is_true else 'false'}: {cover}?"
             elif not is_true and cover.groups.filter(_HAS_TRUE).height:
                 question = f"Some of {cover.words} is labelled true. Label it all false?"
-            self._confirm(question, partial(self._decisions.label, cover, is_true=is_true))
+                overrules = True
+            self._confirm(
+                question, partial(self._decisions.label, cover, is_true=is_true, overrules=overrules)
+            )
 
         self._with_cover(proceed)
 

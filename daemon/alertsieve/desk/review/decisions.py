@@ -5,10 +5,13 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from alertsieve import times
+from alertsieve.config.settings import Triage
 from alertsieve.errors import UserError
 from alertsieve.feedback import labelling, mutes, ranges
+from alertsieve.feedback.actions import Author, current_user
+from alertsieve.feedback.targets import Target
 from alertsieve.text import counted
-from alertsieve_db import summaries
+from alertsieve_db import labels, summaries
 from alertsieve_db.bulk import fetch
 from alertsieve_db.database import Database
 from alertsieve_db.filters import NAME_PREFIX, Filter
@@ -22,16 +25,7 @@ SCOPES = {
     "dst": "its signature to its destination",
     "network": "its signature and a network",
 }
-_SUMMARY = (
-    "group_id",
-    "rule",
-    "alert_count",
-    "suppressed_count",
-    "open_count",
-    "last_seen",
-    "true_count",
-    "unresolved",
-)
+_SUMMARY = (*ranges.GROUP_COLUMNS, "rule", "open_count", "true_count", "unresolved")
 
 
 @dataclass(frozen=True)
@@ -42,6 +36,8 @@ class Cover:
     # What a mute would match.
     match: Filter
     groups: pl.DataFrame
+    # The newest action at that time.
+    seen: int
 
     def without(self, excluded: pl.Expr) -> "Cover":
         return replace(self, groups=self.groups.filter(~excluded.fill_null(value=False)))
@@ -63,17 +59,17 @@ class _Done:
 class Decisions:
     """One sitting's decisions, within the filters that `review` was started with."""
 
-    def __init__(self, database: Database, match: Filter) -> None:
-        self._database, self._match = database, match
+    def __init__(self, database: Database, match: Filter, settings: Triage) -> None:
+        self._database, self._match, self._settings = database, match, settings
         self._done: list[_Done] = []
 
-    def cover(self, group: Record, scope: str, network: str | None = None) -> Cover:
+    def cover(self, group: Record, seen: int, scope: str, network: str | None = None) -> Cover:
         if scope == "group":
             # Alerts that came after the list was drawn stay open.
-            seen = pl.DataFrame([{name: group[name] for name in _SUMMARY}]).cast(
+            listed = pl.DataFrame([{name: group[name] for name in _SUMMARY}]).cast(
                 {"true_count": pl.Int64, "unresolved": pl.Boolean}
             )
-            return Cover(f"group {group['group_id']}", Filter(groups=(group["group_id"],)), seen)
+            return Cover(f"group {group['group_id']}", Filter(groups=(group["group_id"],)), listed, seen)
         match, words = replace(self._match, signature=(group["rule"],)), f"signature {group['rule']}"
         if scope == "src":
             match, words = (
@@ -89,32 +85,39 @@ class Decisions:
             match, words = replace(match, host=(str(network),)), f"{words} from or to {network}"
         with self._database.read() as connection:
             found = fetch(connection, summaries.group_query(connection, match, _SUMMARY))
-        return Cover(words, match, found.filter(pl.col("open_count") > 0, pl.col("rule") == group["rule"]))
+            seen = labels.newest_action(connection)
+        waiting = found.filter(pl.col("open_count") > 0, pl.col("rule") == group["rule"])
+        return Cover(words, match, waiting, seen)
 
-    def label(self, cover: Cover, *, is_true: bool, attack_type: str | None = None) -> str:
-        outcome = labelling.label(
-            self._database, _ranges(cover), labelling.Author(), is_true=is_true, attack_type=attack_type
+    def label(
+        self, cover: Cover, *, is_true: bool, attack_type: str | None = None, overrules: bool = False
+    ) -> str:
+        target = replace(_target(cover), overrules=overrules).labelled(
+            is_true=is_true, attack_type=attack_type
         )
-        words = self._record(f"labelled {cover} {'true' if is_true else 'false'}", outcome.action_id)
-        return words + _effects(outcome)
+        outcome, covered = labelling.label(self._database, target, Author())
+        size = f"{counted(covered.alerts, 'alert')} in {counted(covered.groups, 'group')}"
+        words = self._record(f"labelled {size} {'true' if is_true else 'false'}", outcome.action_id)
+        spared = f" Spared {counted(covered.spared, 'alert')} labelled true." if covered.spared else ""
+        return words + spared + _effects(outcome)
 
     def resolve(self, cover: Cover) -> str:
-        outcome = labelling.resolve(self._database, _ranges(cover), labelling.Author())
+        outcome = labelling.resolve(self._database, _target(cover), Author())
         return self._record(f"resolved {cover}", outcome.action_id)
 
     def note(self, cover: Cover, text: str) -> str:
-        outcome = labelling.add_note(self._database, _ranges(cover), labelling.Author(note=text))
+        outcome = labelling.add_note(self._database, _target(cover), Author(note=text))
         return self._record(f"noted {cover.words}", outcome.action_id)
 
     def mute(self, cover: Cover, reason: str) -> str:
         """Hide later alerts, and close the stored ones without a label. True positives stay open."""
         rule = mutes.mute_rule(self._database, cover.match, reason, times.moment(MUTE_LASTS, ahead=True))
-        mute_id = mutes.add_mute(self._database, rule, labelling.current_user())
+        mute_id = mutes.add_mute(self._database, rule, current_user())
         closing, action_id = cover.without(pl.col("unresolved")), None
         try:
             if closing.groups.height:
-                author = labelling.Author(note=f"mute {mute_id}: {reason}")
-                action_id = labelling.resolve(self._database, _ranges(closing), author).action_id
+                author = Author(note=f"mute {mute_id}: {reason}")
+                action_id = labelling.resolve(self._database, _target(closing), author).action_id
         finally:
             words = self._record(f"muted {cover.words} for {MUTE_LASTS}", action_id, mute_id)
         return words
@@ -125,13 +128,11 @@ class Decisions:
         done, effects = self._done[-1], ""
         try:
             if done.mute_id is not None:
-                rule = mutes.remove_mute(self._database, done.mute_id)
+                mutes.remove_mute(self._database, done.mute_id)
                 self._done[-1] = replace(done, mute_id=None)
-                effects = _effects(
-                    labelling.release(self._database, rule.match, labelling.Author(), rule_id=done.mute_id)
-                )
+                effects = _effects(labelling.release_muted(self._database, done.mute_id, Author()))
             if done.action_id is not None:
-                effects += _effects(labelling.undo(self._database, labelling.Author(), done.action_id))
+                effects += _effects(labelling.undo(self._database, Author(), self._settings, done.action_id))
         except UserError:
             # Someone else has taken it back already.
             self._done.pop()
@@ -148,10 +149,10 @@ def _end(group: Record, side: str) -> str:
     return str(group[f"{side}_ip"] or NAME_PREFIX + (group[f"{side}_name"] or ""))
 
 
-def _ranges(cover: Cover) -> pl.DataFrame:
+def _target(cover: Cover) -> Target:
     if cover.groups.is_empty():
         raise UserError(f"{cover.words} has no open group that this may change")
-    return ranges.whole_groups(cover.groups)
+    return Target(ranges.of_groups(cover.groups), cover.seen)
 
 
 def _effects(outcome: labelling.Outcome) -> str:

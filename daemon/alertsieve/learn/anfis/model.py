@@ -147,7 +147,7 @@ class ANFIS(Classifier):
             f"{name} is {'high' if bit else 'low'}" for name, bit in zip(names, bits, strict=True)
         )
 
-    def explain(self, row: Array, names: Sequence[str], top: int) -> list[tuple[str, float]]:
+    def firing_rules(self, row: Array, names: Sequence[str], top: int) -> list[tuple[str, float]]:
         """The rules that fire most, each with its output for the last class (attack) and its strength."""
         inputs = self._inputs(row[None])
         strength = network.products(network.shares(self.premises_, inputs))[:, 0]

@@ -1,0 +1,105 @@
+"""Which hidden alerts come back when a label or a resolution is undone."""
+
+import polars as pl
+from sqlalchemy import RowMapping
+
+from alertsieve.config.settings import Triage
+from alertsieve.features.levels import group_rates
+from alertsieve.feedback import ranges, standing
+from alertsieve.feedback.actions import Action
+from alertsieve.triage import memory
+from alertsieve_db import labels, models, selection
+from alertsieve_db.decisions import Decision
+from alertsieve_db.filters import Filter
+
+_FALSE = ~pl.col("is_true")
+_BY_LABEL, _BY_MODEL = (
+    pl.col("decision") == int(decision) for decision in (Decision.SUPPRESS_LABEL, Decision.SUPPRESS_MODEL)
+)
+
+
+def take_back(action: Action, undone: RowMapping, entries: pl.DataFrame, settings: Triage) -> None:
+    """Release what was hidden only because of the `undone` action, whose ranges are `entries`."""
+    taught = _hidden_by_its_lesson(action, undone)
+    action.lock(pl.concat([entries["group_id"], taught["group_id"]]))
+    action.read_history()
+    false = entries.filter(_FALSE)
+    true_again = _true_again(action, entries, undone["kind"])
+    hidden = action.hidden_in(pl.concat([false["group_id"], true_again["group_id"]]), "time", "context")
+    still_false = action.spans.filter(_FALSE)
+    found = [
+        taught,
+        _unvouched(hidden.filter(_BY_LABEL).join(false, on="group_id", how="semi"), still_false, settings),
+        _after(hidden.filter(_BY_MODEL), false.join(still_false, on="group_id", how="anti")),
+        _after(hidden, true_again),
+    ]
+    action.release(pl.concat(alerts.select("id", "group_id", "ordinal") for alerts in found).unique("id"))
+    if undone["kind"] != "note":
+        _restore_urgency(action, entries)
+
+
+def _hidden_by_its_lesson(action: Action, undone: RowMapping) -> pl.DataFrame:
+    """What later models hid of the signatures that no other label calls false."""
+    pupils = models.trained_since(action.connection, undone["at"])
+    rules = labels.no_longer_false(action.connection, [undone["id"]]) if pupils else []
+    hidden = labels.suppressed_alerts(action.connection, Filter(signature=tuple(rules)), "model_id", "rule")
+    return hidden.filter(_BY_MODEL, pl.col("model_id").is_in(pupils), pl.col("rule").is_in(rules))
+
+
+def _true_again(action: Action, entries: pl.DataFrame, kind: str) -> pl.DataFrame:
+    """The undone ranges of the groups in which they had silenced a true positive."""
+    if kind == "resolve":
+        groups = standing.summaries(action.entries, action.spans).filter("unresolved")
+    else:
+        true = action.spans.filter("is_true")
+        left = ranges.without(true, entries.filter(_FALSE)).group_by("group_id").agg(left=ranges.size().sum())
+        groups = (
+            true.group_by("group_id")
+            .agg(all=ranges.size().sum())
+            .join(left, on="group_id", how="left")
+            .filter(pl.col("all") > pl.col("left").fill_null(0))
+        )
+    return entries.join(groups, on="group_id", how="semi")
+
+
+def _after(alerts: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
+    ends = entries.group_by("group_id").agg(pl.max("last_ordinal"))
+    return alerts.join(ends, on="group_id").filter(pl.col("ordinal") > pl.col("last_ordinal"))
+
+
+def _unvouched(hidden: pl.DataFrame, false: pl.DataFrame, settings: Triage) -> pl.DataFrame:
+    """The alerts that no remaining label covers, and that memory would not hide by the labels before them."""
+    hidden = hidden.join(ranges.with_range(hidden, false.select(ranges.KEYS)), on="id", how="anti")
+    so_far = false.sort("last_ordinal").select(
+        "group_id",
+        "last_ordinal",
+        pl.col("usual_minute", "usual_hour").cum_max().over("group_id"),
+        last_false_time=standing.VOUCHED_TIME.cum_max().over("group_id"),
+    )
+    facts = hidden.sort("ordinal").join_asof(
+        so_far, left_on="ordinal", right_on="last_ordinal", by="group_id", check_sortedness=False
+    )
+    facts = facts.with_columns(**group_rates(facts["context"]), true_count=0, latest="time")
+    return facts.filter(~memory.remembered(memory.lapse(settings)))
+
+
+def _restore_urgency(action: Action, entries: pl.DataFrame) -> None:
+    """Bring back the reopened alerts' verdict and score, which a group forgets at its next alert."""
+    ends = entries.group_by("group_id").agg(pl.max("last_ordinal")).join(action.groups, on="group_id")
+    grown = Filter(groups=tuple(ends.filter(pl.col("alert_count") > pl.col("last_ordinal"))["group_id"]))
+    columns = ["group_id", "ordinal", "decision", "score", "original"]
+    shown = selection.find_alerts(
+        action.connection, Filter(groups=grown.groups, verdict=("escalate", "review")), columns
+    )
+    reopened = ranges.with_range(shown, ranges.without(entries, action.entries).select(ranges.KEYS))
+    before = selection.find_groups(
+        action.connection, grown, ["group_id", "open_decision", "top_score", "original"]
+    )
+    both = [
+        reopened.select("group_id", open_decision="decision", top_score="score", original="original"),
+        before,
+    ]
+    labels.update_groups(
+        action.connection,
+        pl.concat(both).group_by(id="group_id").agg(pl.min("open_decision"), pl.max("top_score", "original")),
+    )

@@ -1,0 +1,31 @@
+"""Finding stored models and snapshots that cannot be used. Ingest goes on without them."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import Connection
+
+from alertsieve.features.context import Context, SnapshotError
+from alertsieve.triage import model_archive
+from alertsieve_db import control, models, streams
+
+
+def of_active_model(connection: Connection, *, load: bool = False) -> str | None:
+    """Only with `load` are the model's libraries tried too, which takes a second."""
+    if (model_id := control.read(connection).active_model_id) is None:
+        return None
+    try:
+        (model_archive.load if load else model_archive.verify)(models.data(connection, model_id) or b"")
+    except model_archive.UnusableModelError as error:
+        return (
+            f"model {model_id} is not in use: {error}; run `alertsieve train` or `alertsieve models rollback`"
+        )
+    return None
+
+
+def of_snapshots(connection: Connection, most: int | None = None) -> Iterator[str]:
+    """With `most`, of only that many streams: those written last."""
+    for stream, sensor in streams.with_snapshots(connection, most):
+        try:
+            Context.load(streams.snapshot(connection, stream)[1] or b"")
+        except SnapshotError as error:
+            yield f"a context snapshot of sensor {sensor} is damaged ({error}); its next alert rebuilds it"

@@ -1,0 +1,25 @@
+"""Drafts the next revision from what has changed in the tables: `make revision MESSAGE="..."`."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from alembic import command
+
+from alertsieve_db import schema
+from alertsieve_db.database import Database
+
+
+def draft(message: str) -> None:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Database.open(str(Path(folder, "scratch.db"))) as database,
+        database.read() as connection,
+    ):
+        number = f"{int(schema.REVISION) + 1:04d}"
+        command.revision(schema.alembic_config(connection), message, autogenerate=True, rev_id=number)
+    print(f'Check the draft, and set REVISION to "{number}" in schema.py.')
+
+
+if __name__ == "__main__":
+    draft(sys.argv[1])

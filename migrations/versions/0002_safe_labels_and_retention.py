@@ -1,0 +1,175 @@
+"""What each decision saw, which alerts retention removed, and why a label did not hold."""
+
+import json
+import math
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+_STANDS = "NOT EXISTS (SELECT 1 FROM actions u WHERE u.undoes = e.action_id)"
+
+
+def upgrade() -> None:
+    _add_columns()
+    _record_removals()
+    _reopen_releases()
+    _limit_usual_rates()
+    _drop_confidence_bounds()
+
+
+def _count(name: str) -> sa.Column[int]:
+    return sa.Column(name, sa.BigInteger(), nullable=False, server_default="0")
+
+
+def _add_columns() -> None:
+    added: dict[str, list[sa.Column[Any]]] = {
+        "actions": [sa.Column("seen", sa.Integer())],
+        "alert_groups": [
+            sa.Column("open_lapse", sa.SmallInteger()),
+            _count("open_released"),
+            _count("removed_count"),
+        ],
+        "alert_rows": [
+            sa.Column("lapse", sa.SmallInteger()),
+            sa.Column("repeats", sa.Integer()),
+            sa.Column("sensor_time", sa.BigInteger()),
+        ],
+        "control": [
+            _count("audit_after_id"),
+            sa.Column("halted_at_id", sa.BigInteger()),
+            sa.Column("origin", sa.Text()),
+            _count("excess_bytes"),
+            sa.Column("pruned_at", sa.BigInteger()),
+        ],
+        "releases": [_count("ordinal")],
+        "signatures": [_count("removed_count")],
+        "streams": [_count("latest_time")],
+    }
+    for table, columns in added.items():
+        for column in columns:
+            op.add_column(table, column)
+    op.execute("UPDATE actions SET seen = id - 1")
+    op.execute("UPDATE streams SET latest_time = coalesce(clock, 0)")
+    op.drop_index("alert_rows_audit", "alert_rows")
+    audited = sa.text("decision BETWEEN 20 AND 29")
+    op.create_index("alert_rows_audit", "alert_rows", ["id"], sqlite_where=audited, postgresql_where=audited)
+
+
+def _record_removals() -> None:
+    """The gaps in each group's ordinals take the place of retention's entries in the label history."""
+    op.create_table(
+        "removed_ranges",
+        sa.Column("group_id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("first_ordinal", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("last_ordinal", sa.BigInteger(), nullable=False),
+        sa.Column("shown_before", sa.BigInteger(), nullable=False),
+        sa.Column("shown_through", sa.BigInteger(), nullable=False),
+        sqlite_with_rowid=False,
+    )
+    op.execute("DELETE FROM label_entries WHERE action_id = 0")
+    op.execute("DELETE FROM actions WHERE id = 0")
+    if not op.get_bind().scalar(sa.text("SELECT count(*) FROM removals")):
+        return
+    # Each group gets a stand-in for its next alert, which ends a gap after the last one stored.
+    op.execute("""
+        INSERT INTO removed_ranges
+        SELECT group_id, previous + 1, ordinal - 1, previous_shown, shown_before FROM (
+            SELECT group_id, ordinal, shown_before,
+                coalesce(lag(ordinal) OVER in_order, 0) AS previous,
+                coalesce(lag(shown_ordinal) OVER in_order, 0) AS previous_shown
+            FROM (
+                SELECT group_id, ordinal, shown_ordinal,
+                    shown_ordinal - CASE WHEN decision < 40 THEN 1 ELSE 0 END AS shown_before
+                FROM alert_rows
+                UNION ALL
+                SELECT id, alert_count + 1, 0, alert_count - suppressed_count FROM alert_groups
+            ) AS kept
+            WINDOW in_order AS (PARTITION BY group_id ORDER BY ordinal)
+        ) AS neighbours
+        WHERE ordinal > previous + 1""")
+    op.execute("""
+        UPDATE alert_groups SET removed_count = gone.total
+        FROM (
+            SELECT group_id, sum(last_ordinal - first_ordinal + 1) AS total FROM removed_ranges GROUP BY 1
+        ) AS gone
+        WHERE gone.group_id = alert_groups.id""")
+    op.execute("""
+        UPDATE signatures SET removed_count = gone.total
+        FROM (
+            SELECT signature_id, sum(alert_count) AS total FROM (
+                SELECT signature_id, alert_count FROM daily_totals
+                UNION ALL
+                SELECT signature_id, -count(*) FROM alert_rows GROUP BY 1
+            ) AS counts GROUP BY 1
+        ) AS gone
+        WHERE gone.signature_id = signatures.id""")
+
+
+def _reopen_releases() -> None:
+    """A decision on any alert of a group used to close all that had been released in it."""
+    op.execute("""
+        UPDATE releases
+        SET ordinal = coalesce((SELECT ordinal FROM alert_rows WHERE id = releases.alert_id), 0)""")
+    later = f"""
+        SELECT 1 FROM label_entries e JOIN actions a ON a.id = e.action_id
+        WHERE e.group_id = r.group_id AND e.action_id > r.action_id AND a.kind <> 'note' AND {_STANDS}"""
+    op.execute(f"""
+        UPDATE alert_groups SET open_released = waiting.total, open_count = open_count + waiting.lost
+        FROM (
+            SELECT group_id, count(*) AS total, sum(CASE WHEN EXISTS ({later}) THEN 1 ELSE 0 END) AS lost
+            FROM releases r
+            WHERE NOT EXISTS ({later} AND r.ordinal BETWEEN e.first_ordinal AND e.last_ordinal)
+            GROUP BY 1
+        ) AS waiting
+        WHERE waiting.group_id = alert_groups.id""")
+
+
+def _limit_usual_rates() -> None:
+    """A false label used to take the whole group's peak as usual. It keeps no more than it had alerts."""
+    connection = op.get_bind()
+    labels = connection.execute(
+        sa.text("""
+            SELECT group_id, action_id, sum(last_ordinal - first_ordinal + 1) AS alerts,
+                max(last_ordinal) AS last, max(usual_minute) AS minute, max(usual_hour) AS hour
+            FROM label_entries WHERE NOT is_true GROUP BY 1, 2""")
+    )
+    limits = [
+        {"group": row.group_id, "action": row.action_id, "most": most}
+        for row in labels
+        # A young group that was labelled whole was rightly allowed to keep up its pace.
+        if (row.alerts < row.last or row.alerts < 30)
+        and max(row.minute, row.hour) > (most := math.ceil(8 * math.log2(1 + int(row.alerts))))
+    ]
+    if not limits:
+        return
+    lowered = ", ".join(
+        f"{name} = CASE WHEN {name} > :most THEN :most ELSE {name} END"
+        for name in ("usual_minute", "usual_hour")
+    )
+    connection.execute(
+        sa.text(f"UPDATE label_entries SET {lowered} WHERE group_id = :group AND action_id = :action"), limits
+    )
+    op.execute("""
+        UPDATE group_labels SET usual_minute = usual.minute, usual_hour = usual.hour
+        FROM (
+            SELECT group_id, max(usual_minute) AS minute, max(usual_hour) AS hour FROM label_entries
+            WHERE NOT is_true
+                AND (group_id, action_id) IN (SELECT group_id, action_id FROM label_spans WHERE NOT is_true)
+            GROUP BY 1
+        ) AS usual
+        WHERE usual.group_id = group_labels.group_id""")
+
+
+def _drop_confidence_bounds() -> None:
+    """They took an attack's alerts for independent trials."""
+    connection = op.get_bind()
+    for model_id, text in connection.execute(sa.text("SELECT id, figures FROM models")).all():
+        figures = {name: value for name, value in json.loads(text).items() if not name.endswith("_bound")}
+        connection.execute(
+            sa.text("UPDATE models SET figures = :figures WHERE id = :id"),
+            {"figures": json.dumps(figures), "id": model_id},
+        )

@@ -244,11 +244,13 @@ class History:
         if "://" in self.site.location:
             return None
         path = self.site.folder / "backup.db"
-        if self.backup is None or self.chance.random() < 0.4:
+        if self.backup is None or self.chance.random() < 0.2:
             self.backup = copy.deepcopy(self.model)
             return self.site.run("backup", path, "--force")
         self.database.close()
         self.model, self.screen = copy.deepcopy(self.backup), None
+        if self.chance.random() < 0.7:
+            self.site.log.write_text("")
         if self.chance.random() < 0.3:
             (self.site.folder / "alerts.db").write_bytes(b"ruined")
             # The ids to leave out are estimated from the time that has passed, which here is none.
@@ -267,6 +269,8 @@ class History:
             if released and alert.released is None:
                 alert.released = self.step
             assert label == {True: "true-positive", False: "false-positive", None: None}[model.is_true(key)]
+        taught = {model.alerts[key].group for key in model.stored() if model.is_true(key) is False}
+        assert taught == {row[1] for row in rows if row[-1] == "false-positive"}, "training has lost a group"
         for key in model.stored() - {row[0] for row in rows}:
             assert key in self.may_remove, f"alert {key} has gone"
             assert not model.is_true(key), f"the true positive {key} has gone"

@@ -110,7 +110,6 @@ _SAVE_PROGRESS = update(sources).where(sources.c.id == bindparam("source_id"))
 _ADD_SOURCE = text(
     "INSERT INTO sources (sensor, host, name, followed) VALUES (:sensor, :host, :name, :followed)"
     " ON CONFLICT (sensor, host, name) DO UPDATE SET followed = sources.followed OR excluded.followed"
-    " RETURNING id"
 )
 
 
@@ -163,7 +162,9 @@ def find_source(connection: Connection, key: SourceKey) -> SourceRow | None:
 
 def add_source(connection: Connection, key: SourceKey, *, followed: bool) -> int:
     """The id of a source, which is created if need be."""
-    return int(connection.execute(_ADD_SOURCE, {**key._asdict(), "followed": followed}).scalar_one())
+    connection.execute(_ADD_SOURCE, {**key._asdict(), "followed": followed})
+    # SQLite has RETURNING only from 3.35.
+    return int(connection.execute(select(sources.c.id).filter_by(**key._asdict())).scalar_one())
 
 
 def problems_on(connection: Connection, host: str) -> dict[SourceKey, str]:

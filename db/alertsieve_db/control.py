@@ -16,7 +16,7 @@ class Control:
     mute_revision: int
 
 
-_READ = select(*(column for column in control.c if column.name != "id"))
+_READ = select(*(column for column in control.c if column.name not in {"id", "forwarding_mark"}))
 
 
 def read(connection: Connection) -> Control:

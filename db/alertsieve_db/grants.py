@@ -14,7 +14,7 @@ UPKEEP, REPORTING = "alertsieve_upkeep", "alertsieve_reporting"
 _TABLES = position_tables.sources.metadata.tables
 # What may hold traffic itself: passwords, cookies, mail.
 _PAYLOAD_TABLES = {"attachments", "rejects"}
-_PAYLOAD_COLUMNS = {"extra", "request", "data"}
+_PAYLOAD_COLUMNS = {"extra", "request", "data", "parser_state", "forwarding_mark"}
 
 _TRAINING = {
     "INSERT": "models activations",
@@ -29,6 +29,7 @@ _STANDING = {
 _INGEST = {
     "INSERT": "alert_rows attachments rejects signatures triage_rules",
     "UPDATE (length)": "alert_rows",
+    "UPDATE (forwarding_mark)": "control",
     "INSERT, UPDATE": (
         "sensors streams alert_groups daily_totals rule_hits model_totals source_progress "
         "generations generation_segments output_positions"

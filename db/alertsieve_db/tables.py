@@ -44,6 +44,7 @@ control = Table(
     Column("model_halted", Text),
     Column("label_revision", BigInteger, nullable=False),
     Column("mute_revision", BigInteger, nullable=False),
+    Column("forwarding_mark", Text),
 )
 
 # SQLite's stand-in for sequences: ids are never reused, whatever is deleted.
@@ -216,6 +217,8 @@ rejects = Table(
     Column("cause", Text, nullable=False),
     Column("parser_state", Text, nullable=False),
     Column("data", LargeBinary, nullable=False),
+    # Set where `data` is a pack of this many records.
+    Column("packed_count", Integer),
 )
 
 daily_totals = Table(

@@ -1,12 +1,13 @@
 """What goes into a parser and what comes out."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+from numpy.typing import ArrayLike
 
 from alertsieve.errors import UserError
 
@@ -76,8 +77,10 @@ class Parsed:
 
     alerts: pl.DataFrame
     attachments: pl.DataFrame
-    rejects: tuple[Reject, ...]
+    rejects: Sequence[Reject]
     # Records that are known not to be alerts.
     skipped: int
     consumed: int
     state: ParserState
+    # Where in the file each alert of a text log starts.
+    offsets: ArrayLike = ()

@@ -1,6 +1,6 @@
 """The way in: bytes and a state go in, alerts and the next state come out."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -24,6 +24,7 @@ from alertsieve.formats.reading import Reading
 from alertsieve.formats.text import read_text
 from alertsieve.formats.unified2 import read_unified2
 from alertsieve.formats.unified2_records import find_record, starts_like_record
+from alertsieve.formats.windows import in_windows
 from alertsieve.formats.zones import source_zone
 
 __all__ = ["MAX_RECORD", "Parser"]
@@ -35,7 +36,14 @@ _ENOUGH_TO_JUDGE = 1024
 class Parser:
     """Reads any number of files. What it knows of each is in the state that the caller keeps."""
 
-    def __init__(self, options: ReadOptions) -> None:
+    def __init__(
+        self,
+        options: ReadOptions,
+        own_mark: Callable[[], str | None] = lambda: None,
+        *,
+        following: bool = False,
+    ) -> None:
+        self._own_mark, self._following = own_mark, following
         if options.format not in (None, *FORMAT_NAMES):
             raise UserError(f"unknown format {options.format!r}: choose from {', '.join(FORMAT_NAMES)}")
         if options.year is not None and not 1970 <= options.year <= 9999:
@@ -73,7 +81,7 @@ class Parser:
         return parsed
 
     def retry(self, data: bytes, state: ParserState, modified: float) -> Parsed:
-        """Read one reject's bytes again. The state that comes back is not to be stored."""
+        """Read rejects' bytes again. The state that comes back is not to be stored."""
         forgotten = ("dropping", "days") if self._options.year else ("dropping",)
         state = {key: value for key, value in state.items() if key not in forgotten}
         chunk = Chunk(data, 0, Ending.CLOSED, modified)
@@ -90,6 +98,12 @@ class Parser:
         return parsed
 
     def _read_lines(self, chunk: Chunk, state: ParserState, take_unfinished: bool) -> Parsed:
+        def read(window: Chunk, state: ParserState) -> Parsed:
+            return self._read_window(window, state, take_unfinished)
+
+        return in_windows(chunk, state, read)
+
+    def _read_window(self, chunk: Chunk, state: ParserState, take_unfinished: bool) -> Parsed:
         next_state: dict[str, Any] = dict(state)
         found = lines.split(chunk.data, next_state.pop("dropping", False), take_unfinished)
         if found.overflowing:
@@ -102,8 +116,8 @@ class Parser:
             yield chunk.data[found.consumed :] + next(samples, b"")
             yield from samples
 
-        reading = Reading(self._columns, self._maps, chunk.modified, next_state)
-        clock = Clock(self._zone, self._options.year, chunk.modified, ahead, next_state)
+        reading = Reading(self._columns, self._maps, chunk.modified, next_state, self._own_mark)
+        clock = Clock(self._zone, self._options.year, chunk.modified, ahead, next_state, self._following)
         return read_text(chunk, found, self._options.format, reading, clock)
 
 

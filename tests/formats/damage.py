@@ -5,6 +5,7 @@ from random import Random
 
 import polars as pl
 
+from alertsieve import jsonb
 from alertsieve.formats.clock import LATEST_TIME
 from alertsieve.formats.unified2_records import find_record
 from tests.formats import reading, spools
@@ -13,7 +14,18 @@ from tests.formats.reading import SAMPLE_OPTIONS, Result, read
 _TOKENS = (
     *(bytes([byte]) for byte in b'\0\n\r\t "\\|=,;:{}[]<>-/.\xff\x80'),
     *(b"[**]", b"[**] [", b" -> ", b"CEF:0|", b"\\u0000", b"\\ud800", b"null", b"Label=", b" rt=", b"::"),
-    *(b"9" * 20, b"-1", b"1e999", b"02/29", b"23:59:60", b"0000", b"9999", b"[" * 2000, b"\xef\xbb\xbf"),
+    *(
+        b"9" * 20,
+        b"-1",
+        b"1e999",
+        b"message repeated 2 times: [",
+        b"02/29",
+        b"23:59:60",
+        b"0000",
+        b"9999",
+        b"[" * 2000,
+        b"\xef\xbb\xbf",
+    ),
     *("é".encode(), "٣".encode(), "²".encode(), "\u2028".encode()),
 )
 _RECORDS_A_ROUND = 80
@@ -85,6 +97,7 @@ def _check_storable(result: Result) -> None:
     for column in alerts.select("gid", "sid", "rev", "priority", "length"):
         assert column.cast(pl.Int64).is_between(0, 2**32 - 1).all()
     for extra in alerts["extra"].drop_nulls():
+        assert jsonb.cleaned(extra) == extra
         text = json.dumps(json.loads(extra), ensure_ascii=False)
         assert b"\\u0000" not in text.replace("\\\\", "").encode()
     for reject in result.rejects:

@@ -41,6 +41,7 @@ _OBFUSCATED = r"^[0-9.:]*x[x0-9.:]*$"
 LONGEST_KEY = 160
 _LARGEST_ID = 2**32 - 1
 _LARGEST_INTEGER = 2**31 - 1
+MOST_REPEATS = _LARGEST_INTEGER
 
 
 def number(text: pl.Expr) -> pl.Expr:

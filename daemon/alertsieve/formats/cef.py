@@ -3,13 +3,13 @@
 import polars as pl
 
 from alertsieve.formats.addresses import canonical_addresses
-from alertsieve.formats.batch import LONGEST_KEY
+from alertsieve.formats.batch import LONGEST_KEY, MOST_REPEATS
 from alertsieve.formats.cef_extension import Extensions
 from alertsieve.formats.cef_header import HEADER, HEADER_SCHEMA, read_header
 from alertsieve.formats.clock import SECOND
 from alertsieve.formats.distinct import per_distinct
 from alertsieve.formats.extra import joined
-from alertsieve.formats.frames import beside, nulls
+from alertsieve.formats.frames import any_value, beside, nulls
 from alertsieve.formats.protocols import WITHOUT_PORTS, protocol_names
 from alertsieve.formats.reading import Reading
 from alertsieve.formats.stamps import read_stamps
@@ -60,6 +60,7 @@ def read(lines: pl.DataFrame, reading: Reading) -> pl.DataFrame:
         "request": extensions.first(("request", "requestUrl")).str.replace_all("\n", "%0A", literal=True),
         # "tcp/https" says more than the column can hold, so it stays in `extra` too.
         "protocol": extensions.first(("proto", "transportProtocol")),
+        "repeats": _repeats(extensions.first(("cnt", "baseEventCount"))),
     }
     extensions.take(("proto", "transportProtocol"), lambda values: values.str.extract("^[^/]*$", 0))
     portless = protocol_names(columns["protocol"]).is_in(WITHOUT_PORTS).fill_null(False)
@@ -72,6 +73,11 @@ def read(lines: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     times = _times(extensions, parts["prefix"], reading.modified)
     headers = per_distinct(parts["header"], read_header, HEADER_SCHEMA)
     return beside(headers, lines["record"], times, **columns, rest=extensions.rest()).with_columns(_FINISH)
+
+
+def _repeats(texts: pl.Series) -> pl.Series:
+    counts = texts.cast(pl.Int64, strict=False)
+    return counts.clip(1, MOST_REPEATS).replace(1, None) if any_value(counts) else counts
 
 
 def _ports(texts: pl.Series, portless: pl.Series) -> pl.Series:

@@ -10,7 +10,7 @@ import polars as pl
 
 from alertsieve.formats.distinct import per_distinct
 from alertsieve.formats.frames import Numbers, any_value
-from alertsieve.formats.years import YearTracker, first_year, runs_in
+from alertsieve.formats.years import YearTracker, dates_in, day_of, first_year, latest_year
 from alertsieve.formats.zones import logged_zone
 
 SECOND = 1_000_000
@@ -36,6 +36,8 @@ class Clock:
     modified: float
     ahead: Callable[[], Iterable[bytes]]
     state: dict[str, Any]
+    # Whether a daemon is reading, whose `year` was meant for the files that were there when it was set.
+    following: bool = False
 
     def instants(self, stamps: pl.DataFrame) -> Numbers:
         """Microseconds since the epoch for `date`, `clock` and `zone`; negative if the day does not exist."""
@@ -55,22 +57,35 @@ class Clock:
     def _days(self, dates: Numbers) -> Numbers:
         starts = np.flatnonzero(np.diff(dates, prepend=-1))
         counts = np.diff(starts, append=len(dates))
-        runs = list(zip(dates[starts].tolist(), counts.tolist(), strict=True))
-        years = iter(self._years([run for run in runs if run[0] < 10_000]))
-        days = [_day_number(written // 10_000 or next(years), written % 10_000) for written, _ in runs]
+        runs = dates[starts].tolist()
+        years = iter(self._years([written for written in runs if written < 10_000]))
+        days = [_day_number(written // 10_000 or next(years), written % 10_000) for written in runs]
         return np.repeat(np.array(days, np.int64), counts)
 
-    def _years(self, runs: list[tuple[int, int]]) -> list[int]:
-        if not runs:
+    def _years(self, dates: list[int]) -> list[int]:
+        if not dates:
             return []
-        if "days" in self.state:
-            tracker = YearTracker(*self.state["days"])
-        else:
-            year = self.year or first_year([*runs, *runs_in(self.ahead())], self.modified)
-            tracker = YearTracker.starting(year, runs[0][0])
-        years = [tracker.step(*run) for run in runs]
-        self.state["days"] = [tracker.last, tracker.before_last]
-        return years
+        today = day_of(self.modified)
+        tracker = YearTracker.restored(self.state) if "days" in self.state else self._start(dates, today)
+        is_growing = self.state.get("began") != int(self.modified)
+        is_live = is_growing and (self.following or not self.year)
+        years = [tracker.step(month_day, today if is_live else None) for month_day in dates]
+        self.state.update(tracker.saved())
+        if self.state.get("ahead"):
+            return years
+        return [min(year, latest_year(day, today)) for year, day in zip(years, dates, strict=True)]
+
+    def _start(self, dates: list[int], today: int) -> YearTracker:
+        year = self.year
+        if year is None or self.following:
+            inferred = first_year([*dates, *dates_in(self.ahead())], self.modified)
+            if year is None or (inferred.is_sure and inferred.year > year):
+                year = inferred.year
+        self.state["began"] = int(self.modified)
+        if year == self.year and year > latest_year(dates[0], today):
+            # The operator knows better than the file's time.
+            self.state["ahead"] = True
+        return YearTracker.starting(year, dates[0])
 
     def _to_utc(self, wall: Numbers, zone: tzinfo, state_key: str) -> Numbers:
         if (fixed := zone.utcoffset(None)) is not None:

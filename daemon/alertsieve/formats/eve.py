@@ -6,11 +6,12 @@ from typing import Any
 import msgspec
 import polars as pl
 
+from alertsieve import jsonb
 from alertsieve.formats.batch import UNREADABLE, number
 from alertsieve.formats.distinct import per_distinct, remembered
 from alertsieve.formats.extra import joined, members
 from alertsieve.formats.frames import any_value, beside
-from alertsieve.formats.json_objects import decoded, open_objects, plain
+from alertsieve.formats.json_objects import decoded, open_objects, plain, storable
 from alertsieve.formats.packets import Packets
 from alertsieve.formats.payloads import request_text, requests_in
 from alertsieve.formats.reading import Reading
@@ -54,7 +55,7 @@ def read(lines: pl.DataFrame, _: Reading) -> pl.DataFrame:
         fields.select(_COLUMNS),
         lines["record"],
         taken["cause"],
-        taken["http"],
+        storable(taken["http"]),
         rest=taken["extra"],
     ).with_columns(_EXTRA)
     if any(any_value(taken[key]) for key in _CONTENT_KEYS):
@@ -95,7 +96,7 @@ def _with_content(draft: pl.DataFrame, taken: pl.DataFrame) -> pl.DataFrame:
 @remembered
 def _read_rule(text: str) -> tuple[Any, ...]:
     try:
-        alert = msgspec.json.decode(text, type=dict[str, Any])
+        alert = msgspec.json.decode(jsonb.cleaned(text), type=dict[str, Any])
     except (msgspec.DecodeError, RecursionError):
         alert = {}
     gid = _whole(alert.pop("gid", 1))

@@ -1,9 +1,9 @@
 """Lines of JSON, opened one level deep. What no column takes passes on to `extra` as written."""
 
 import msgspec
-import numpy as np
 import polars as pl
 
+from alertsieve import jsonb
 from alertsieve.formats.distinct import per_distinct
 from alertsieve.formats.frames import beside, nulls, split_lines
 
@@ -12,6 +12,9 @@ _ENCODER = msgspec.json.Encoder()
 _TEXT = pl.Schema({"text": pl.String()})
 # PostgreSQL stores no NUL. Escaped backslashes are matched too, so that the text "\\u0000" is left alone.
 _WITHOUT_NUL = {r"\\": r"\\", r"\u0000": r"\ufffd"}
+# Each level takes two brackets, so only a long line can be too deep.
+_LEAST_TOO_DEEP = 2 * jsonb.DEEPEST
+_MANY_BRACKETS = rf"^(?:[^\[{{]*[\[{{]){{{jsonb.DEEPEST + 1}}}"
 
 
 def open_objects(texts: pl.Series, keys: tuple[str, ...]) -> pl.DataFrame:
@@ -20,22 +23,45 @@ def open_objects(texts: pl.Series, keys: tuple[str, ...]) -> pl.DataFrame:
         texts = texts.str.replace_many(_WITHOUT_NUL)
     absent = [b"null"] * len(keys)
     rows: list[bytes] = []
-    causes: dict[int, str] = {}
+    causes: dict[int, str | None] = {}
     for text in texts.to_list():
         try:
             members = _DECODER.decode(text)
-        except (msgspec.DecodeError, RecursionError) as error:
-            members, causes[len(rows)] = {}, f"invalid JSON: {error}"
+        except (msgspec.DecodeError, RecursionError):
+            members, causes[len(rows)] = _second_try(text)
         rows.append(b"\n".join([*map(members.pop, keys, absent), _ENCODER.encode(members)]))
     # JSON text never holds a raw newline.
-    flat = split_lines(b"\n".join(rows)).slice(0, len(rows) * (len(keys) + 1)).replace(["null", "{}"], None)
-    places = np.arange(len(rows)) * (len(keys) + 1)
-    columns = {key: flat[places + place] for place, key in enumerate((*keys, "extra"))}
-    columns["extra"] = columns["extra"].str.strip_prefix("{").str.strip_suffix("}")
+    flat = split_lines(b"\n".join(rows)).slice(0, len(rows) * (len(keys) + 1))
+    columns = {
+        key: _present(flat.gather_every(len(keys) + 1, place)) for place, key in enumerate((*keys, "extra"))
+    }
+    columns["extra"] = storable(columns["extra"]).str.strip_prefix("{").str.strip_suffix("}")
     columns["cause"] = (
         nulls(len(rows)).scatter(list(causes), list(causes.values())) if causes else nulls(len(rows))
     )
     return beside(**columns)
+
+
+def _present(json_texts: pl.Series) -> pl.Series:
+    return json_texts.zip_with((json_texts != "null") & (json_texts != "{}"), nulls(len(json_texts)))
+
+
+def storable(json_texts: pl.Series) -> pl.Series:
+    """Return JSON texts that PostgreSQL can read."""
+    long_rows = (json_texts.str.len_bytes() > _LEAST_TOO_DEEP).arg_true()
+    deep_rows = long_rows.filter(json_texts[long_rows].str.contains(_MANY_BRACKETS))
+    suspects = sorted({*json_texts.str.contains(jsonb.SUSPECT).arg_true(), *deep_rows})
+    if not suspects:
+        return json_texts
+    return json_texts.clone().scatter(suspects, list(map(jsonb.cleaned, json_texts[suspects])))
+
+
+def _second_try(text: str) -> tuple[dict[str, msgspec.Raw], str | None]:
+    """Return the members of a line that may only be too deep or hold half a character, or else a cause."""
+    try:
+        return _DECODER.decode(jsonb.cleaned(text)), None
+    except (msgspec.DecodeError, RecursionError) as error:
+        return {}, f"invalid JSON: {error}"
 
 
 def plain(json_text: pl.Expr) -> pl.Expr:

@@ -1,5 +1,6 @@
 """What a text format is given besides its lines."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,3 +15,5 @@ class Reading:
     modified: float
     # The state to be stored after this chunk. A format may add to it.
     state: dict[str, Any]
+    # Gives the mark on the records that this deployment forwards, if it has one.
+    own_mark: Callable[[], str | None]

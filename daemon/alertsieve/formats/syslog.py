@@ -7,7 +7,7 @@ import polars as pl
 from alertsieve.formats.batch import LONGEST_KEY
 from alertsieve.formats.distinct import remembered
 from alertsieve.formats.extra import joined
-from alertsieve.formats.frames import beside, nulls
+from alertsieve.formats.frames import beside
 from alertsieve.formats.reading import Reading
 from alertsieve.formats.stamps import read_stamps
 from alertsieve.formats.titles import (
@@ -26,15 +26,17 @@ _TIME = (
 )
 _WORD = r'[^ |{"\[][^ |{"]*'
 _RFC_5424 = rf"<[0-9]+>1 (?:{_WORD} ){{5}}(?:-|(?:\[[^\]]*\])+) \u{{feff}}?"
-_UP_TO_TAG = rf"(?:<[0-9]+>)?{_TIME}(?:(?: {_WORD}){{1,3}}?:)? +"
+# rsyslog's usual templates put no colon after the program of a message that came as RFC 5424, as ours do.
+_UP_TO_TAG = rf"(?:<[0-9]+>)?{_TIME}(?:(?: {_WORD}){{1,3}}?:| {_WORD} alertsieve)? +"
 PREFIX = rf"^(?:{_RFC_5424}|{_UP_TO_TAG}|<[0-9]+>(?:{_WORD}: )?)"
+# The part of a prefix before the host.
+STAMP = rf"^(?:<[0-9]+>(?:1 )?)?{_TIME} +"
 
-_REPEATED = r"message repeated [0-9]+ times: \[ ?"
 # Some daemons put no colon after the program's name, which then stays in front of the alert.
 _BEFORE_IDS = r"(?:[\w.-]+(?:\[[0-9]+\])? ){0,4}"
 # An alert on a packet without an IP layer is a message and nothing else.
 _BARE_MESSAGE = r'^"[^"]*"$|^\([a-z0-9_]+\) '
-CLAIMS = rf"(?-u:^(?:{_REPEATED}|{_BEFORE_IDS})(?:\[\w+\] )?\[[0-9]+:[0-9]+:[0-9]+\])|{_BARE_MESSAGE}"
+CLAIMS = rf"(?-u:^{_BEFORE_IDS}(?:\[\w+\] )?\[[0-9]+:[0-9]+:[0-9]+\])|{_BARE_MESSAGE}"
 # Tells a damaged alert from some other program's line.
 ALERT_TRACES = r"\[\*\*\]|\[(?:Classification|Priority): |\{[A-Za-z0-9:-]+\} [^ ]* ->"
 
@@ -53,23 +55,13 @@ _TEXT = pl.col("text")
 # The program's name, not the host's: a host may well be called snort.
 _SNORT_TAG = r"[ >]snort[0-9]?(?:\[[0-9]+\])?: +$|^<[0-9]+>1 [^ ]+ [^ ]+ snort[0-9]? "
 _IS_ALERT = pl.col("prefix").str.contains(_SNORT_TAG).fill_null(True) | _TEXT.str.contains(ALERT_TRACES)
-# rsyslog folds a run of equal lines into one.
-_REPEATS = '"repeated":' + _TEXT.str.extract("^message repeated ([1-9][0-9]{0,8}) ")
-_UNFOLDED = (
-    pl.when(_REPEATS.is_null()).then(_TEXT).otherwise(_TEXT.str.replace(_REPEATED, "").str.strip_suffix("]"))
-)
-_EXTRA = joined("extra", HOST_MEMBER, "repeated")
+_EXTRA = joined("extra", HOST_MEMBER)
 
 
 def read(lines: pl.DataFrame, _: Reading) -> pl.DataFrame:
     lines = lines.filter(_IS_ALERT)
-    repeats = nulls(len(lines))
-    if lines["text"].str.starts_with("message repeated").any():
-        lines = lines.with_columns(_UNFOLDED, repeated=_REPEATS)
-        repeats = lines["repeated"]
     draft = read_titles_and_flows(lines["text"], _read_title)
-    draft = beside(draft, lines["record"], read_stamps(lines["prefix"]), repeated=repeats)
-    return draft.with_columns(_EXTRA)
+    return beside(draft, lines["record"], read_stamps(lines["prefix"])).with_columns(_EXTRA)
 
 
 @remembered

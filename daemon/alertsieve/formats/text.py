@@ -5,14 +5,16 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from alertsieve.formats import cef, eve, fast, full, snort_csv, snort_json, syslog
-from alertsieve.formats.base import EXCERPT, Chunk, Parsed, Reject
+from alertsieve.formats import cef, eve, fast, full, repeats, snort_csv, snort_json, syslog
+from alertsieve.formats.base import EXCERPT, Chunk, Parsed
 from alertsieve.formats.batch import NO_ATTACHMENTS, TIME_CAUSE, alerts_of, checked, combined
 from alertsieve.formats.clock import Clock
-from alertsieve.formats.frames import any_value, beside
+from alertsieve.formats.frames import Numbers, any_value, beside
 from alertsieve.formats.lines import MAX_LINE, TOO_LONG, Lines
+from alertsieve.formats.own_lines import without_own
 from alertsieve.formats.packet_dumps import DUMP_LINE
 from alertsieve.formats.reading import Reading
+from alertsieve.formats.rejects import SPAN_SCHEMA, Rejects
 
 Reader = Callable[[pl.DataFrame, Reading], pl.DataFrame]
 
@@ -45,30 +47,44 @@ def read_text(chunk: Chunk, lines: Lines, only: str | None, reading: Reading, cl
     if not (written := frame["text"] != "").all():
         frame = frame.filter(written)
     records += len(frame)
-    if len(frame):
-        drafts += _read_lines(frame, only, reading)
+    frame = repeats.unfolded(_with_prefixes(frame), reading.state)
+    if len(others := without_own(frame, reading.own_mark)):
+        drafts += _read_lines(others.select("record", "text", "prefix"), only, reading)
 
-    draft = _timed(checked(combined(drafts)), clock)
-    rejects = []
-    if any_value(draft["cause"]):
-        last_lines = np.arange(len(titles))
-        np.maximum.at(last_lines, titles[titles >= 0], np.flatnonzero(titles >= 0))
-        for record, cause in draft.select("record", "cause").drop_nulls().iter_rows():
-            start, end = int(lines.starts[record]), int(lines.ends[last_lines[record]])
-            end = start + EXCERPT if end - start > MAX_LINE else end
-            rejects.append(Reject(chunk.offset + start, chunk.data[start:end], cause))
+    draft = _timed(repeats.counted(checked(combined(drafts)), frame), clock)
+    rejects = _rejects(chunk, lines, titles, draft) if any_value(draft["cause"]) else ()
     good = draft.filter(pl.col("cause").is_null()) if rejects else draft
-    consumed = lines.consumed if count == len(lines.text) else int(lines.starts[count])
+    repeats.remember(frame, good["record"], reading.state)
     return Parsed(
-        alerts_of(good), _attachments(good), tuple(rejects), records - len(draft), consumed, reading.state
+        alerts_of(good),
+        _attachments(good),
+        rejects,
+        skipped=records - len(draft),
+        consumed=lines.consumed if count == len(lines.text) else int(lines.starts[count]),
+        state=reading.state,
+        offsets=chunk.offset + lines.starts[good["record"].to_numpy()],
     )
 
 
-def _read_lines(lines: pl.DataFrame, only: str | None, reading: Reading) -> list[pl.DataFrame]:
+def _rejects(chunk: Chunk, lines: Lines, titles: Numbers, draft: pl.DataFrame) -> Rejects:
+    last_lines = np.arange(len(titles))
+    np.maximum.at(last_lines, titles[titles >= 0], np.flatnonzero(titles >= 0))
+    records, causes = draft.select("record", "cause").drop_nulls()
+    starts, ends = lines.starts[records.to_numpy()], lines.ends[last_lines[records.to_numpy()]]
+    ends = np.where(ends - starts > MAX_LINE, starts + EXCERPT, ends)
+    spans = pl.DataFrame({"start": starts, "end": ends, "cause": causes}, SPAN_SCHEMA)
+    return Rejects(chunk.data, chunk.offset, spans)
+
+
+def _with_prefixes(lines: pl.DataFrame) -> pl.DataFrame:
     prefixes = lines["text"].str.extract(syslog.PREFIX, 0).alias("prefix")
     lines = lines.hstack([prefixes])
     if any_value(prefixes):
         lines = lines.with_columns(pl.col("text").str.strip_prefix(pl.col("prefix").fill_null("")))
+    return lines
+
+
+def _read_lines(lines: pl.DataFrame, only: str | None, reading: Reading) -> list[pl.DataFrame]:
     drafts = []
     for name, (claims, read) in LINE_FORMATS.items():
         if read and only not in (None, name):

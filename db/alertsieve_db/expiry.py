@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, func, literal_
 from alertsieve_db import bulk, selection
 from alertsieve_db.decisions import LAST_ESCALATED
 from alertsieve_db.filters import Filter
+from alertsieve_db.rejects import RECORD_COUNT
 from alertsieve_db.tables import (
     BLOCK_SIZE,
     actions,
@@ -135,7 +136,9 @@ def take_entries(connection: Connection, group_ids: pl.Series, now: int) -> pl.D
 
 def remove_rejects(connection: Connection, before: int, limit: int) -> int:
     old = select(rejects.c.id).where(rejects.c.at < before).order_by(rejects.c.id).limit(limit)
-    return connection.execute(delete(rejects).where(rejects.c.id.in_(old))).rowcount
+    count = connection.execute(select(RECORD_COUNT).where(rejects.c.id.in_(old))).scalar_one()
+    connection.execute(delete(rejects).where(rejects.c.id.in_(old)))
+    return count
 
 
 def remove_models(connection: Connection, before: int, limit: int) -> int:

@@ -7,6 +7,7 @@ from sqlalchemy import BigInteger, ColumnElement, Connection, RowMapping, case, 
 
 from alertsieve_db.decisions import FIRST_SUPPRESSED
 from alertsieve_db.position_tables import sources
+from alertsieve_db.rejects import RECORD_COUNT
 from alertsieve_db.tables import daily_totals, rejects, removals, source_progress
 
 
@@ -39,7 +40,7 @@ def alerts_kept(connection: Connection) -> int:
 
 def source_standing(connection: Connection) -> list[RowMapping]:
     """Every source, with its `alert_count`, `last_alert_time` and `unreadable` records."""
-    unreadable = select(func.count()).where(rejects.c.source_id == sources.c.id).scalar_subquery()
+    unreadable = select(RECORD_COUNT).where(rejects.c.source_id == sources.c.id).scalar_subquery()
     query = (
         select(
             sources,

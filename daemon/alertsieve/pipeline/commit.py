@@ -1,6 +1,5 @@
 """The second half of a batch's path: verdicts, alerts, summaries and read position, in one transaction."""
 
-import json
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -14,12 +13,13 @@ from alertsieve import times
 from alertsieve.config.settings import Triage
 from alertsieve.pipeline.prepare import Prepared, Scored
 from alertsieve.pipeline.recent import Recent
+from alertsieve.pipeline.rejects import store_rejects
 from alertsieve.pipeline.summaries import daily_totals, group_summaries, rule_hits
 from alertsieve.tail.piece import Conflict
 from alertsieve.triage.incidents import Incidents
 from alertsieve.triage.rules import with_address_keys
 from alertsieve.triage.verdicts import decide
-from alertsieve_db import batches, control, labels, rejects, streams
+from alertsieve_db import batches, control, labels, streams
 from alertsieve_db.database import Database
 from alertsieve_db.decisions import FIRST_SUPPRESSED, Decision
 
@@ -79,7 +79,7 @@ class Committer:
                 )
                 batches.save_attachments(connection, attached)
                 stored.orphans = attached["alert_id"].null_count()
-            _store_rejects(connection, prepared)
+            store_rejects(connection, prepared)
             batches.add_progress(
                 connection,
                 source_id=batch.source_id,
@@ -218,23 +218,3 @@ def _late_attachments(connection: Connection, prepared: Prepared) -> pl.DataFram
     late = late.join(owners, on="event_key", how="left", maintain_order="left")
     batches.fill_lengths(connection, late.drop_nulls(["alert_id", "length"]).unique("alert_id", keep="first"))
     return late
-
-
-def _store_rejects(connection: Connection, prepared: Prepared) -> None:
-    batch = prepared.batch
-    if unread := batch.parsed.rejects:
-        rows = pl.DataFrame(
-            {
-                "byte_offset": [reject.offset for reject in unread],
-                "cause": [reject.cause for reject in unread],
-                "data": [reject.data for reject in unread],
-            }
-        )
-        rows = rows.with_columns(
-            at=times.now(),
-            source_id=batch.source_id,
-            sensor_id=prepared.sensor_id,
-            path=pl.lit(batch.path.encode(errors="backslashreplace").decode()),
-            parser_state=pl.lit(json.dumps(dict(batch.parsed.state))),
-        )
-        rejects.save(connection, rows)

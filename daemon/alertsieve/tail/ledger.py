@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
 from alertsieve.formats.base import ParserState
-from alertsieve.tail import fingerprint
+from alertsieve.tail import fingerprint, stored_marks
 from alertsieve.tail.piece import Conflict
 from alertsieve_db import positions
 from alertsieve_db.database import Database
@@ -82,7 +82,8 @@ class Ledger:
             return self._change(generation, after, None)
         data = generation.open_segment + data
         start = after.length - len(data)
-        segment = Segment(after.id, start, after.length, fingerprint.digest(data), fingerprint.marks(data))
+        marks = stored_marks.packed(fingerprint.marks(data))
+        segment = Segment(after.id, start, after.length, fingerprint.digest(data), marks)
         generation.open_segment = data if len(data) < SEGMENT_SIZE else b""
         generation.unconfirmed[start] = segment
         return self._change(generation, after, segment)

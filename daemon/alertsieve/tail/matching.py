@@ -6,7 +6,7 @@ The searches are generators that pause after each stretch, so a long one can be 
 from collections.abc import Callable, Generator
 from typing import NamedTuple
 
-from alertsieve.tail import fingerprint
+from alertsieve.tail import fingerprint, stored_marks
 from alertsieve.tail.content import Content
 from alertsieve.tail.fingerprint import Edges
 from alertsieve.tail.ledger import Generation, Ledger
@@ -30,7 +30,7 @@ def compare(content: Content, ledger: Ledger, known: Match) -> Generator[int, No
     for segment in ledger.segments(generation, position):
         data = content.read(segment.start, segment.stop - segment.start)
         if segment.start + len(data) < segment.stop:
-            alike = segment.marks.startswith(fingerprint.marks(data))
+            alike = stored_marks.unpacked(segment.marks).startswith(fingerprint.marks(data))
             return Match(generation, position, edges, shorter=True) if alike else None
         if fingerprint.digest(data) != segment.digest:
             return None

@@ -6,6 +6,7 @@ import resource
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from alertsieve.formats.parser import Parser
 from alertsieve.tail.discovery import NO_LOGS, Choice, Discovery, Found, Survey
@@ -17,6 +18,7 @@ from alertsieve.tail.problem_board import ProblemBoard
 from alertsieve.tail.rotation import Allowance
 from alertsieve.tail.source import Source
 from alertsieve.tail.source_record import SourceRecord, source_key
+from alertsieve_db import deployment
 from alertsieve_db.database import Database
 
 __all__ = ["Conflict", "Piece", "Problem", "Reader", "Watch"]
@@ -34,7 +36,10 @@ class Reader:
     def __init__(self, watches: Sequence[Watch], database: Database | None, *, follow: bool) -> None:
         self._database = database
         self._follow = follow
-        self._parsers = {watch.options: Parser(watch.options) for watch in watches}
+        own_mark = partial(deployment.mark, database)
+        self._parsers = {
+            watch.options: Parser(watch.options, own_mark, following=follow) for watch in watches
+        }
         self._discovery = Discovery(watches, follow=follow, own_file=database.name if database else None)
         self._survey = Survey()
         self._sources: dict[tuple[str, str], Source] = {}

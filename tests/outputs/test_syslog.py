@@ -25,7 +25,7 @@ needs_rsyslog = pytest.mark.skipif(RSYSLOGD is None, reason="rsyslogd is not ins
 class Rsyslog:
     """A real rsyslog on loopback, which writes each message's text to `out`."""
 
-    def __init__(self, folder, scheme):
+    def __init__(self, folder, scheme, template="bare"):
         self.folder, self.out, self.port = folder, folder / "received", free_port()
         self.url, self.settings, tls = f"{scheme}://127.0.0.1:{self.port}", {}, ""
         if scheme == "tls":
@@ -48,7 +48,8 @@ class Rsyslog:
             module(load="{module}" {mode})
             input(type="{module}" address="127.0.0.1" port="{self.port}")
             template(name="bare" type="string" string="%msg%\\n")
-            if $app-name == "alertsieve" then action(type="omfile" file="{self.out}" template="bare")""")
+            if $app-name == "alertsieve" then
+                action(type="omfile" file="{self.out}" template="{template}")""")
 
     def start(self):
         command = [RSYSLOGD, "-n", "-f", self.folder / "rsyslog.conf", "-i", self.folder / "rsyslog.pid"]

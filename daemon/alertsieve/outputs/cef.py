@@ -4,6 +4,7 @@ from base64 import b64encode
 from functools import lru_cache
 from importlib.metadata import version
 
+from alertsieve.formats.own_lines import CEF_MARK
 from alertsieve.text import plain
 from alertsieve_db.records import Record
 
@@ -41,7 +42,9 @@ _ADDRESS_KEYS = {"src_ip": ("src", "c6a2", "Source"), "dst_ip": ("dst", "c6a3", 
 
 
 def cef_line(alert: Record) -> str:
-    pairs = [f"rt={alert['time'] // 1000}"]
+    # The mark counts only as the first pair.
+    pairs = [f"{CEF_MARK}={alert['mark']}"] if "mark" in alert else []
+    pairs.append(f"rt={alert['time'] // 1000}")
     if "first_time" in alert:
         pairs.append(f"start={alert['first_time'] // 1000}")
     for name, (key, ipv6_key, end) in _ADDRESS_KEYS.items():

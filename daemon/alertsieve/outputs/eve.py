@@ -4,6 +4,7 @@ import json
 from base64 import b64encode
 
 from alertsieve import times
+from alertsieve.formats.own_lines import EVE_MARK
 from alertsieve.outputs.fields import extra_of
 from alertsieve_db.records import Record
 
@@ -44,6 +45,8 @@ def eve_line(alert: Record) -> str:
     event = {
         "timestamp": _timestamp(alert["time"]),
         "event_type": "alert",
+        # The mark counts only in this place.
+        **_present(alert, {EVE_MARK: "mark"}),
         **_present(alert, _FLOW),
         "alert": _present(alert, _ALERT),
         "alertsieve": triage,

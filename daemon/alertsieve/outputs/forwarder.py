@@ -18,7 +18,7 @@ from alertsieve.outputs.encoders import ENCODERS
 from alertsieve.outputs.folding import Fold
 from alertsieve.outputs.sinks.registry import SINKS
 from alertsieve.text import plain
-from alertsieve_db import forwarding
+from alertsieve_db import deployment, forwarding
 from alertsieve_db.database import Database
 from alertsieve_db.errors import StoreError
 from alertsieve_db.records import Record, add_attachments
@@ -70,6 +70,7 @@ class Forwarder:
             times.duration(output.fold) / times.SECOND if output.fold else self._sink.lingers
         )
         self._round: _Round | None = None
+        self._mark = ""
         self._woken, self._stopping = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name=self._lock_name, daemon=True)
 
@@ -77,6 +78,7 @@ class Forwarder:
         """Call before any alert is stored. If it raises StoreError, it can be called again."""
         with self._database.write() as connection:
             forwarding.begin(connection, self.output.name, backfill=self.output.backfill)
+            self._mark = deployment.ensure_mark(connection)
         self._thread.start()
 
     def wake(self) -> None:
@@ -159,9 +161,8 @@ class Forwarder:
     def _send(self, current: _Round, alerts: Sequence[Record]) -> None:
         if alerts:
             encode = ENCODERS[self.output.format]
-            self._sink.send(
-                [(alert["verdict"], encode(alert).encode()) for alert in map(fields.worded, alerts)]
-            )
+            marked: list[Record] = [fields.worded(alert) | {"mark": self._mark} for alert in alerts]
+            self._sink.send([(alert["verdict"], encode(alert).encode()) for alert in marked])
             current.unconfirmed_since = current.unconfirmed_since or time.monotonic()
 
     def _complete(self, current: _Round) -> None:

@@ -1,7 +1,12 @@
+import gzip
+
 import pytest
 
 from alertsieve.errors import UserError
 from alertsieve.feedback.label_file import read_labels
+from alertsieve.feedback.text_files import LONGEST_LINE, MOST_LINES
+from tests.memory import peak_megabytes
+from tests.site import line
 
 
 def read(tmp_path, text):
@@ -37,3 +42,31 @@ def test_files_as_people_save_them_read_alike(tmp_path, text):
 def test_a_doubtful_file_is_refused_with_its_cause(tmp_path, text, complaint):
     with pytest.raises(UserError, match=complaint):
         read(tmp_path, text)
+
+
+def test_a_conflict_is_found_across_a_long_file(tmp_path):
+    rows = "".join(f"{number},tp,kind {number // 15_000}\n" for number in range(1, 45_000))
+    assert read(tmp_path, rows + "7,tp,kind 0\n")[-1] == (44_999, True, "kind 2")
+    with pytest.raises(UserError, match="line 45000: alert 7 has another"):
+        read(tmp_path, rows + "7,tp,kind 2\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        (lambda: "1,fp\n" + "\n" * MOST_LINES, "20,000,000 lines: split it"),
+        (lambda: "1,fp," + "," * 2 * LONGEST_LINE, "has a line of more than"),
+        (lambda: "1,tp," + "x" * 1000, "line 1: .* more than 1,000 characters"),
+        (lambda: "".join(f"{number},tp,t{number}\n" for number in range(10_001)), "10,000 attack types"),
+    ],
+)
+def test_a_file_over_a_limit_is_refused(tmp_path, text, complaint):
+    with pytest.raises(UserError, match=complaint):
+        read(tmp_path, text())
+
+
+def test_repeated_rows_take_no_memory(sqlite_site):
+    sqlite_site.ingest([line(0)])
+    (path := sqlite_site.folder / "labels.csv.gz").write_bytes(gzip.compress(b"1,fp\n" * 2_000_000))
+    assert peak_megabytes(sqlite_site.arguments("label", "--file", path)) < 400
+    assert sqlite_site.column("SELECT label FROM alerts") == ["false-positive"]

@@ -17,7 +17,7 @@ from alertsieve_db.filters import Filter
 @click.option(
     "--labels",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="The truth for LOG, a line an alert: - if false, else the attack type.",
+    help="The truth for LOG, a line an alert: -, fp or normal if false, else the attack type.",
 )
 @click.option(
     "--labels-per-day",

@@ -1,6 +1,7 @@
 """Reading a DARPA `tcpdump.list`: one connection a line, with its attack name if it has one."""
 
 import re
+from collections.abc import Iterator
 from datetime import datetime, tzinfo
 from functools import lru_cache
 from pathlib import Path
@@ -9,8 +10,10 @@ import polars as pl
 
 from alertsieve import times
 from alertsieve.errors import UserError
-from alertsieve.feedback.text_files import read_text
+from alertsieve.feedback.text_files import in_frames, read_lines
 from alertsieve.formats.zones import source_zone
+
+MOST_LINES = 5_000_000
 
 _GAP = r"[\s,;|\"]+"
 _ADDRESS = r"(\d{1,3}(?:\.\d{1,3}){3})"
@@ -30,33 +33,38 @@ _ROW = re.compile(
     re.ASCII,
 )
 _SUFFIXES = {"/u": "UDP", "/i": "ICMP"}
-_SCHEMA = {
-    "start": pl.Int64,
-    "end": pl.Int64,
-    "protocol": pl.String,
-    "src_port": pl.Int64,
-    "dst_port": pl.Int64,
-    "src_ip": pl.String,
-    "dst_ip": pl.String,
-    "attack_type": pl.String,
-}
+_SCHEMA = pl.Schema(
+    {
+        "start": pl.Int64,
+        "end": pl.Int64,
+        "protocol": pl.String,
+        "src_port": pl.Int64,
+        "dst_port": pl.Int64,
+        "src_ip": pl.String,
+        "dst_ip": pl.String,
+        "attack_type": pl.String,
+    }
+)
 
 
 def read_list(path: Path, timezone: str | None) -> pl.DataFrame:
     """The connections. `attack_type` is null for normal traffic, and so are the ports of ICMP."""
     zone = source_zone(timezone)
-    rows: list[tuple[object, ...]] = []
-    for number, line in enumerate(read_text(path).splitlines(), 1):
+    parts = list(in_frames(_connections(path, zone), _SCHEMA))
+    if not parts:
+        raise UserError(f"{path} lists no connections")
+    return pl.concat(parts)
+
+
+def _connections(path: Path, zone: tzinfo) -> Iterator[tuple[object, ...]]:
+    for number, line in enumerate(read_lines(path, MOST_LINES), 1):
         # Titles, headers and empty rows.
         if not re.match(r"[\s\"]*\d", line) and not re.search(_ADDRESS, line):
             continue
         try:
-            rows.append(_connection(line, zone))
+            yield _connection(line, zone)
         except (ValueError, OverflowError) as error:
             raise UserError(f"{path}, line {number}: {error}; nothing was labelled") from None
-    if not rows:
-        raise UserError(f"{path} lists no connections")
-    return pl.DataFrame(rows, schema=_SCHEMA, orient="row")
 
 
 def _connection(line: str, zone: tzinfo) -> tuple[object, ...]:

@@ -1,28 +1,62 @@
-"""Reading a file of labels."""
+"""Reading a file of labels a little at a time."""
 
 import gzip
+import io
 import sys
 import zlib
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
+
+import polars as pl
 
 from alertsieve.errors import UserError
 
 MAX_BYTES = 1 << 30
+MOST_LINES = 20_000_000
+LONGEST_LINE = 1 << 20
+_BLOCK = 1 << 18
+_ROWS_AT_A_TIME = 20_000
 
 
-def read_text(path: Path) -> str:
-    """A UTF-8 file, gzipped if its name says so; `-` is standard input."""
+def read_lines(path: Path, most: int = MOST_LINES) -> Iterator[str]:
+    """Return the lines of a UTF-8 file, gzipped if its name says so. `-` is standard input."""
+    if str(path) != "-" and path.is_file():
+        # Measuring is quick, so a file over a limit is refused before the slow work.
+        for _ in _blocks(path, most):
+            pass
+    return chain.from_iterable(map(io.StringIO, _blocks(path, most)))
+
+
+def in_frames(rows: Iterable[tuple[Any, ...]], schema: pl.Schema) -> Iterator[pl.DataFrame]:
+    """Yield rows in batches, since as Python objects they take ten times the memory."""
+    remaining = iter(rows)
+    while batch := list(islice(remaining, _ROWS_AT_A_TIME)):
+        yield pl.DataFrame(batch, schema, orient="row")
+
+
+def _blocks(path: Path, most: int) -> Iterator[str]:
+    size = count = 0
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        opener = gzip.open if path.suffix.lower() == ".gz" else open
-        with sys.stdin.buffer if str(path) == "-" else opener(path, "rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise UserError(f"{path} holds more than {MAX_BYTES >> 30} GiB: split it")
-        text = data.decode("utf-8-sig")
+        with (
+            sys.stdin.buffer if str(path) == "-" else opener(path, "rb") as file,
+            io.TextIOWrapper(file, encoding="utf-8-sig") as text,
+        ):
+            while block := text.read(_BLOCK):
+                block += (rest := text.readline(LONGEST_LINE))
+                size, count = size + len(block), count + block.count("\n")
+                if "\0" in block:
+                    raise UserError(f"{path} is not UTF-8 text: save it as UTF-8")
+                if len(rest) == LONGEST_LINE:
+                    raise UserError(f"{path} has a line of more than {LONGEST_LINE:,} characters")
+                if size > MAX_BYTES or count > most:
+                    raise UserError(
+                        f"{path} holds more than {MAX_BYTES >> 30} GiB or {most:,} lines: split it"
+                    )
+                yield block
     except (OSError, EOFError, zlib.error) as error:
         raise UserError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text: save it as UTF-8") from None
-    if "\0" in text:
-        raise UserError(f"{path} is not UTF-8 text: save it as UTF-8")
-    return text

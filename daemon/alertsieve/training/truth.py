@@ -7,30 +7,21 @@ from pathlib import Path
 import polars as pl
 
 from alertsieve.errors import UserError
-from alertsieve.feedback.text_files import read_text
 from alertsieve.tail.reader import Reader, Watch
+from alertsieve.training.truth_file import read_truth
 from alertsieve_db import selection
 from alertsieve_db.database import Database
 from alertsieve_db.filters import Filter
 
-_FALSE = ("-", "false-positive")
-
 
 def from_log(watches: Sequence[Watch], labels: Path) -> pl.DataFrame:
     """Line n of `labels` is the truth for alert n: `-` if it is false, else its attack type."""
-    lines = pl.Series(read_text(labels).splitlines(), dtype=pl.String).str.strip_chars()
-    truth = lines.filter(lines != "")
     with closing(Reader(watches, None, follow=False)) as reader:
         batches = [piece.parsed.alerts.with_columns(sensor=pl.lit(piece.sensor)) for piece in reader.pieces()]
         for problem in reader.problems():
             raise UserError(f"{problem.path}: {problem.message}")
-    count = sum(batch.height for batch in batches)
-    if not count or count != len(truth):
-        raise UserError(
-            f"the log holds {count:,} alerts and {labels} {len(truth):,} labels: each alert needs one line"
-        )
-    is_true = ~truth.str.to_lowercase().is_in(_FALSE)
-    return pl.concat(batches).with_columns(is_true=is_true, attack_type=pl.when(is_true).then(truth))
+    truth = read_truth(labels, sum(batch.height for batch in batches))
+    return pl.concat(batches).hstack(truth.select("is_true", "attack_type"))
 
 
 def from_database(database: Database, match: Filter) -> pl.DataFrame:

@@ -12,9 +12,9 @@ from alertsieve.errors import UserError
 from alertsieve.learn.arrays import Array
 from alertsieve.learn.encoding import AttributeEncoder
 from alertsieve.training.experiments.options import Options
+from alertsieve.training.truth_file import is_false
 
 NORMAL = "normal"
-NORMAL_LABELS = ("normal", "norm", "benign", "false-positive", "false", "no", "0", "0.0", "-")
 MIN_ROWS = 10
 
 
@@ -22,7 +22,9 @@ def type_names(labels: pl.Series, options: Options) -> Array:
     """Labels in lower case, with one name for whatever is not an attack."""
     # KDD Cup 99 ends each label with a full stop.
     labels = labels.str.normalize("NFKC").str.strip_chars().str.strip_suffix(".").str.to_lowercase()
-    normal = [label.strip().removesuffix(".").lower() for label in options.normal] or list(NORMAL_LABELS)
+    normal = [label.strip().removesuffix(".").lower() for label in options.normal]
+    if not normal:
+        normal = labels.unique().to_frame("text").filter(is_false(pl.col("text")))["text"].to_list()
     if options.normal and not labels.is_in(normal).any():
         raise UserError(f"--normal: no row has that label; some are {', '.join(labels.unique().sort()[:8])}")
     doubtful = labels.filter(labels.str.contains(r"\b(?:normal|benign)\b") & ~labels.is_in(normal))

@@ -8,9 +8,10 @@ from alertsieve.errors import UserError
 from alertsieve.features.attributes import ATTRIBUTE_NAMES, attributes
 from alertsieve.formats.base import Chunk, Ending, ReadOptions
 from alertsieve.formats.parser import Parser
-from alertsieve.training.experiments.files import read_bytes, read_text
+from alertsieve.training.experiments.files import read_bytes
 from alertsieve.training.experiments.labelled import Labelled, type_names
 from alertsieve.training.experiments.options import Options
+from alertsieve.training.truth_file import read_truth
 
 
 def labels_beside(log: Path) -> Path | None:
@@ -28,11 +29,7 @@ def read_log(labels_path: Path, options: Options) -> Labelled:
     if parsed.rejects:
         reject = parsed.rejects[0]
         raise UserError(f"{options.data}: the record at byte {reject.offset} cannot be read: {reject.cause}")
-    labels = pl.Series(read_text(labels_path).rstrip().splitlines(), dtype=pl.String).str.strip_chars()
-    if len(labels) != len(parsed.alerts):
-        raise UserError(f"{labels_path} has {len(labels):,} labels for {len(parsed.alerts):,} alerts")
-    if (labels == "").any():
-        raise UserError(f"{labels_path}, line {(labels == '').arg_true()[0] + 1}: write - or an attack type")
+    labels = read_truth(labels_path, len(parsed.alerts))["text"]
     features = pl.DataFrame(attributes(parsed.alerts), list(ATTRIBUTE_NAMES), orient="row").fill_nan(None)
     in_time = parsed.alerts["time"].to_numpy().argsort(kind="stable")
     return Labelled(features, type_names(labels, options))[in_time].filtered(options)

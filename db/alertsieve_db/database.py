@@ -10,6 +10,8 @@ from sqlalchemy.exc import DBAPIError
 from alertsieve_db import schema
 from alertsieve_db.backend import Backend
 from alertsieve_db.errors import StoreError, Unavailable
+from alertsieve_db.locations import is_conninfo
+from alertsieve_db.locations import is_url as is_url
 
 
 class Database:
@@ -78,17 +80,13 @@ class Database:
             raise kind(f"database {self.name}: {summary}") from error
 
 
-def is_url(location: str) -> bool:
-    return "://" in location
-
-
 def _backend(location: str, *, create: bool) -> Backend:
     if not is_url(location):
         from alertsieve_db.sqlite import SQLite
 
         return SQLite(location, create=create)
     scheme = location.partition("://")[0]
-    if scheme not in {"postgresql", "postgres", "postgresql+psycopg"}:
+    if not is_conninfo(location) and scheme not in {"postgresql", "postgres", "postgresql+psycopg"}:
         raise StoreError(f"the database must be a file path or a postgresql:// URL, not {scheme}://")
     from alertsieve_db.postgresql import PostgreSQL
 

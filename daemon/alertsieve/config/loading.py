@@ -11,6 +11,7 @@ from alertsieve.config.outputs import PATH_KEYS
 from alertsieve.config.sections import read_toml
 from alertsieve.config.settings import Config
 from alertsieve.errors import UserError
+from alertsieve_db.locations import is_url
 
 SYSTEM_CONFIG = Path("/etc/alertsieve/alertsieve.toml")
 
@@ -47,7 +48,7 @@ def load_config(path: Path | None) -> Config:
     replace = msgspec.structs.replace
     return replace(
         config,
-        database=beside(config.database),
+        database=config.database if is_url(config.database or "") else beside(config.database),
         maps=beside(config.maps),
         source=tuple(
             replace(source, path=beside(source.path), maps=beside(source.maps)) for source in config.source

@@ -3,10 +3,11 @@
 import hashlib
 import io
 import os
+import re
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
@@ -25,6 +26,7 @@ from sqlalchemy.types import UserDefinedType
 
 from alertsieve_db.backend import Backend, backend_of, driver_cursor, without_empty_columns
 from alertsieve_db.errors import StoreError
+from alertsieve_db.locations import is_conninfo
 
 if TYPE_CHECKING:
     import polars as pl
@@ -44,7 +46,11 @@ _SESSION = (
     "SET TIME ZONE 'UTC'; SET jit = off; SET lock_timeout = '30s'; SET work_mem = '32MB';"
     "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"
 )
-
+_MALFORMED_URL = "the postgresql:// URL is malformed; in a password, write @ as %40, / as %2F, % as %25"
+_MALFORMED_STRING = (
+    "the PostgreSQL connection string is malformed; write it as host=HOST dbname=NAME user=USER, with spaces "
+    "between the settings and single quotes around a value that has any, or put ./ before a file's name"
+)
 
 _ROWS_COPIED = 8192
 _COPY_ESCAPES = {"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"}
@@ -57,20 +63,16 @@ class _Untyped(UserDefinedType[str]):
 class PostgreSQL(Backend):
     driver_error = psycopg.Error
 
-    def __init__(self, url: str) -> None:
-        try:
-            given = conninfo_to_dict("postgresql://" + url.partition("://")[2])
-        except psycopg.Error:
-            given = None  # The driver's message quotes the URL, password included.
-        # An unescaped @ or / in a password puts the rest of it in the host or the database name.
-        if given is None or "@" in f"{given.get('host')}{given.get('port')}{given.get('dbname')}":
-            raise StoreError(
-                "the postgresql:// URL is malformed; in a password, write @ as %40, / as %2F, % as %25"
-            )
+    def __init__(self, location: str) -> None:
+        given = _settings(location)
         self._conninfo = psycopg.conninfo.make_conninfo("", **{**_CONNECTION_DEFAULTS, **given})
-        user, port = given.get("user"), given.get("port")
+        user, host, port = (
+            given.get("user"),
+            given.get("host") or given.get("hostaddr", ""),
+            given.get("port"),
+        )
         self.name = (
-            f"postgresql://{f'{user}@' if user else ''}{given.get('host', '')}"
+            f"postgresql://{f'{user}@' if user else ''}{host}"
             f"{f':{port}' if port else ''}/{given.get('dbname', '')}"
         )
         self.engine = create_engine("postgresql+psycopg://", creator=self._connect).execution_options(
@@ -83,6 +85,13 @@ class PostgreSQL(Backend):
     def _connect(self) -> psycopg.Connection:
         # Plans made for one small batch are wrong for a large one, so statements are never prepared.
         connection = psycopg.connect(self._conninfo, prepare_threshold=None)
+        if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
+            connection.close()
+            # An alert that it cannot hold would stop its log from being read any further.
+            raise StoreError(
+                f"database {self.name} has the encoding {encoding}, and alerts need UTF8: "
+                "use one made with `createdb --encoding UTF8 --template template0`"
+            )
         connection.execute(_SESSION)
         connection.commit()
         return connection
@@ -198,6 +207,24 @@ class PostgreSQL(Backend):
         driver_cursor(connection).execute(
             f"UPDATE {table.name} SET {changes} FROM {source} WHERE {table.name}.id = given.id", arrays
         )
+
+
+def _settings(location: str) -> dict[str, Any]:
+    """Return what a URL or a libpq string says. The driver's own complaints would quote the password."""
+    if is_conninfo(location):
+        text, complaint = location, _MALFORMED_STRING
+    else:
+        text, complaint = "postgresql://" + location.partition("://")[2], _MALFORMED_URL
+    try:
+        given = conninfo_to_dict(text)
+    except (psycopg.Error, UnicodeError):
+        raise StoreError(complaint) from None
+    # A wrong separator, or an unescaped @ or / in a password, puts the password in a value that is shown.
+    place = f"{given.get('host')}{given.get('port')}{given.get('dbname')}"
+    others = (value for key, value in given.items() if key not in {"password", "sslpassword", "passfile"})
+    if "@" in place or any(re.search(r"(?i)(?:password|pwd)\s*=", str(value)) for value in others):
+        raise StoreError(complaint)
+    return given
 
 
 def _key(name: str) -> int:

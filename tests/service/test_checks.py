@@ -1,8 +1,11 @@
 import json
+import subprocess
 
+import psycopg
 import pytest
 
 from tests import postgres
+from tests.service.running import PROGRAM
 from tests.site import Site, steady
 
 
@@ -48,3 +51,32 @@ def test_a_server_that_is_down_is_a_problem_without_the_password(tmp_path):
     (problem,) = problems(site)
     assert "see that it is running" in problem
     assert "hunter2" not in problem
+
+
+@pytest.mark.parametrize(
+    "to", ["127.0.0.1:514", "siem.example.org:514", "[::1]:514", "192.0.2.1", "@@siem:514", "hooks:8080/ids"]
+)
+def test_an_address_is_not_taken_for_a_file(sqlite_site, to):
+    sqlite_site.configure(more=f"[[output]]\nname = 'a'\nto = '{to}'")
+    (problem,) = problems(sqlite_site)
+    assert "put udp://, tcp:// or tls:// before it" in problem
+
+
+def test_a_file_may_be_named_like_an_address(sqlite_site):
+    sqlite_site.configure(more="[[output]]\nname = 'a'\nto = './siem:514'")
+    assert problems(sqlite_site) == []
+
+
+@pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII"])
+def test_a_database_that_is_not_utf_8_is_refused(postgres_server, tmp_path, encoding):
+    with psycopg.connect(postgres_server.url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE in_{encoding} ENCODING '{encoding}' TEMPLATE template0")
+    site = Site(f"{postgres_server.url.rpartition('/')[0]}/in_{encoding.lower()}", tmp_path)
+    site.append(steady(1))
+    (problem,) = problems(site)
+    assert f"has the encoding {encoding}" in problem
+    assert "need UTF8" in site.fails("ingest", site.log)
+    daemon = subprocess.run([PROGRAM, *site.arguments("run", site.log)], capture_output=True, timeout=120)
+    assert daemon.returncode == 1
+    assert b"need UTF8" in daemon.stderr
+    assert b"Traceback" not in daemon.stderr

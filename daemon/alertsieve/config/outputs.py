@@ -11,6 +11,11 @@ from alertsieve.config.sections import Name, Section
 DEFAULT_PORTS = {"udp": 514, "tcp": 514, "tls": 6514, "http": 80, "https": 443}
 PATH_KEYS = ("to", "ca_file", "cert_file", "key_file")
 
+# host:port with or without a path, an IP address alone, or rsyslog's @host.
+_ADDRESS = re.compile(
+    r"(?:[^/]*@)?(?:[\w.-]+|\[[^/]+\]):[0-9]{1,5}(?:/.*)?"
+    r"|[0-9]+(?:\.[0-9]+){3}|\[?[0-9a-fA-F:]*::[0-9a-fA-F:]*\]?|@[^/]+"
+)
 _WEBHOOKS = ("http", "https")
 _SCHEMES_OF_KEY = {
     "headers": _WEBHOOKS,
@@ -46,6 +51,10 @@ class Output(Section, frozen=True, kw_only=True):
         self.check_durations("fold")
         if "\0" in self.to or (self.scheme == "file" and re.match(r"(?:udp|tcp|tls|https?):", self.to)):
             raise ValueError("`to` must be a file path, or a URL such as tcp://siem.example.org:514")
+        if self.scheme == "file" and _ADDRESS.fullmatch(self.to.strip()):
+            raise ValueError(
+                "`to` looks like an address: put udp://, tcp:// or tls:// before it, or ./ if it is a file"
+            )
         if self.scheme != "file" or "://" in self.to:
             self._check_url()
         for key, schemes in _SCHEMES_OF_KEY.items():

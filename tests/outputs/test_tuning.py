@@ -60,3 +60,40 @@ def test_alert_text_stays_inside_comments(sqlite_site, syntax, comment, entry):
         text for text in lines if text not in {"", "suppress =", "{", "}"} and not text.startswith(comment)
     ]
     assert [bool(re.fullmatch(entry, text)) for text in code] == [True] * 6
+
+
+def test_nothing_is_proposed_while_an_alert_is_open(site):
+    site.ingest(steady(60))
+    site.run("label", "--group", 1, "--as", "fp")
+    site.ingest(steady(300, start=4000, every=0.01))
+    assert proposed(site) == []
+    assert "open alerts, which nobody has reviewed" in site.attempt("tune").stderr
+    site.run("label", "--group", 1, "--as", "fp")
+    assert proposed(site) == [(1000, "by_src", "10.0.0.1")]
+
+
+def test_an_alert_that_was_blocked_is_never_suppressed(site):
+    eve = (
+        '{"timestamp":"2026-03-14T00:00:00.000000+0000","event_type":"alert","src_ip":"10.0.0.1",'
+        '"alert":{"signature_id":%d,"action":"%s"},"http":{"url":"/\\"action\\":\\"drop\\""}}\n'
+    )
+    snort3 = '{"seconds":1773446400,"rule":"1:%d:1","action":"%s","src_ap":"10.0.0.1:1"}\n'
+    cef = "CEF:0|a|b|1|1:%d|name|5|src=10.0.0.1 act=%s\n"
+    blocked = [
+        *(eve % (1, "blocked"), snort3 % (2, "reset"), snort3 % (3, "would_block"), cef % (4, "Deny")),
+        line(0, sid=5).replace("  [**]", "  [Drop] [**]"),
+    ]
+    passed = [eve % (1, "allowed"), eve % (6, "allowed"), snort3 % (7, "allow"), cef % (8, "not blocked")]
+    site.ingest([*blocked, *passed])
+    site.run("label", "--src", "10.0.0.1", "--as", "fp", "-y")
+    assert [sid for sid, *_ in proposed(site, "--min-alerts", 1)] == [6, 7, 8]
+    assert site.attempt("tune", "--min-alerts", 1).stderr.count("the sensor blocks") == 5
+
+
+def test_snort_3_is_given_no_gid_that_it_refuses(sqlite_site):
+    sqlite_site.ingest([line(0, sid=gid).replace("[1:", f"[{gid}:") for gid in (8129, 8130)])
+    sqlite_site.run("label", 1, 2, "--as", "fp")
+    assert len(proposed(sqlite_site, "--min-alerts", 1)) == 2
+    result = sqlite_site.attempt("tune", "--min-alerts", 1, "--format", "snort3")
+    assert re.findall(r"gid = (\d+)", result.stdout) == ["8129"]
+    assert "gid above 8129" in result.stderr

@@ -9,7 +9,6 @@ from alertsieve import times
 from alertsieve.cli.options import SMALL_ID, TEXT, filter_options, json_option, limit_option
 from alertsieve.cli.printing import output_file, print_json, print_table, progress, warn
 from alertsieve.cli.session import Session, with_session
-from alertsieve.text import counted
 from alertsieve_db.filters import Filter
 from alertsieve_db.report_names import REPORT_ORDERS
 
@@ -179,8 +178,8 @@ def sql(session: Session, query: str, form: str, as_csv: bool, as_json: bool) ->
 def tune(session: Session, syntax: str, min_alerts: int, output: str, match: Filter, as_json: bool) -> None:
     """Propose sensor suppressions for proven false positives.
 
-    One is proposed only if every stored alert that it matches lies in a group labelled false. Filters
-    choose the groups to start from; that check always covers all of history.
+    One is proposed only if every stored alert that it matches lies in a group labelled false, and none is
+    open or was blocked. Filters choose the groups to start from; the checks always cover all of history.
 
     \b
     Example:
@@ -194,7 +193,7 @@ def tune(session: Session, syntax: str, min_alerts: int, output: str, match: Fil
 
     with session.open().read() as connection:
         found = candidates(connection, match, min_alerts)
-    safe = [each for each in found if each.is_safe]
+    safe = [each for each in found if not each.objection(syntax)]
     with output_file(output, keep=session.location) as file:
         if as_json:
             seen = ("first_seen", "last_seen")
@@ -202,13 +201,8 @@ def tune(session: Session, syntax: str, min_alerts: int, output: str, match: Fil
             write_json_array(file, map(json.dumps, rows))
         else:
             file.writelines(f"{line}\n" for line in threshold_lines(safe, syntax))
-    for each in islice((each for each in found if not each.is_safe), 10):
-        why = (
-            f"it would also hide {counted(each.doubtful_groups, 'group')} not labelled false"
-            if each.doubtful_groups
-            else "that source has a true positive"
-        )
-        warn(f"Not proposed: {each.gid}:{each.sid} {each.track} {each.ip}, because {why}.")
+    for each in islice((each for each in found if each.objection(syntax)), 10):
+        warn(f"Not proposed: {each.gid}:{each.sid} {each.track} {each.ip}, because {each.objection(syntax)}.")
     if not found:
         warn(f"Nothing to propose: no rule and address has {min_alerts:,} alerts labelled false.")
 

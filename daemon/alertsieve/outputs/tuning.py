@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import polars as pl
 from sqlalchemy import Connection
 
-from alertsieve_db import bulk, labels, summaries
+from alertsieve.text import counted
+from alertsieve_db import bulk, labels, sensor_actions, summaries
 from alertsieve_db.filters import Filter
 
 _COLUMNS = (
@@ -14,6 +15,10 @@ _COLUMNS = (
 )
 _IS_FALSE = (pl.col("false_count") > 0) & (pl.col("true_count") == 0)
 _KEY = ("gid", "sid", "track", "ip")
+_LARGEST_SNORT3_GID = 8129
+_BLOCKS = pl.col("action").str.contains(
+    "(?i)drop|block|reject|reset|react|rewrite|den[yi]|prevent|discard|quarantin"
+) & ~pl.col("action").str.contains("(?i)^(?:not|un)")
 
 
 @dataclass(frozen=True)
@@ -34,10 +39,22 @@ class Suppression:
     doubtful_groups: int
     # Its source has taken part in a true positive. Then it is not proposed either.
     source_attacked: bool
+    # The sensor blocked an alert that it matches, or would have. Looked for only if all else allows it.
+    blocked: bool
 
-    @property
-    def is_safe(self) -> bool:
-        return not (self.doubtful_groups or self.source_attacked)
+    def objection(self, syntax: str) -> str | None:
+        """Return why it must not be proposed in a sensor's syntax, or None."""
+        if self.doubtful_groups:
+            return f"it would also hide {counted(self.doubtful_groups, 'group')} not labelled false"
+        if self.source_attacked:
+            return "that source has a true positive"
+        if self.open_alerts:
+            return f"it matches {counted(self.open_alerts, 'open alert')}, which nobody has reviewed"
+        if self.blocked:
+            return "the sensor blocks such traffic, or would inline, and might go on doing so with no alert"
+        if syntax == "snort3" and self.gid > _LARGEST_SNORT3_GID:
+            return f"Snort 3 refuses a gid above {_LARGEST_SNORT3_GID} in a suppression"
+        return None
 
 
 def candidates(connection: Connection, match: Filter, least_labelled: int) -> list[Suppression]:
@@ -77,7 +94,20 @@ def candidates(connection: Connection, match: Filter, least_labelled: int) -> li
         .filter(pl.col("labelled_false") >= least_labelled)
         .with_columns(source_attacked=(pl.col("track") == "by_src") & pl.col("ip").is_in(attackers))
     )
+    allowed = narrower.filter(
+        pl.col("doubtful_groups") == 0, pl.col("open_alerts") == 0, ~pl.col("source_attacked")
+    )
+    blocked = _blocked(connection, _by_side(history).join(allowed, on=_KEY, how="semi"))
+    narrower = narrower.join(blocked, on=_KEY, how="left").with_columns(pl.col("blocked").fill_null(False))
     return [Suppression(**row) for row in narrower.sort(-pl.col("alerts"), *_KEY).iter_rows(named=True)]
+
+
+def _blocked(connection: Connection, matched: pl.DataFrame) -> pl.DataFrame:
+    """Return the suppressions that match a blocked alert, given the groups that each one matches."""
+    if matched.height:
+        actions = sensor_actions.of_groups(connection, tuple(matched["group_id"].unique()))
+        matched = matched.join(actions.filter(_BLOCKS), on="group_id", how="semi")
+    return matched.select(_KEY).unique().with_columns(blocked=True)
 
 
 def _by_side(groups: pl.DataFrame) -> pl.DataFrame:

@@ -9,8 +9,9 @@ import click
 
 from alertsieve import times
 from alertsieve.formats.names import FORMAT_NAMES
+from alertsieve.pasted import host_readings, readings
 from alertsieve_db.decisions import VERDICTS
-from alertsieve_db.filters import Filter, network_of
+from alertsieve_db.filters import Filter
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
@@ -46,7 +47,7 @@ def _text(text: str) -> str:
 
 
 TEXT = Checked("text", _text)
-HOST = Checked("cidr", _kept(network_of))
+HOST = Checked("cidr", _kept(lambda text: host_readings([text])))
 MOMENT = Checked("when", times.moment)
 DURATION = Checked("duration", _kept(times.duration))
 _PORT = click.IntRange(0, 65535)
@@ -91,6 +92,10 @@ _FILTERS: dict[str, tuple[tuple[str, ...], dict[str, Any]]] = {
     ),
     "until": (("--until",), {"type": MOMENT, "multiple": False, "help": "Before then."}),
 }
+_PASTED = {
+    **dict.fromkeys(("sensor", "signature", "message"), readings),
+    **dict.fromkeys(("src", "dst", "host"), host_readings),
+}
 
 
 def filter_options(*without: str) -> Decorator:
@@ -100,9 +105,9 @@ def filter_options(*without: str) -> Decorator:
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @wraps(command)
         def with_filter(*arguments: Any, **options: Any) -> None:
-            command(
-                *arguments, match=Filter(**{name: options.pop(f"{name}_filter") for name in names}), **options
-            )
+            given = {name: options.pop(f"{name}_filter") for name in names}
+            given |= {name: read(given[name]) for name, read in _PASTED.items() if given.get(name)}
+            command(*arguments, match=Filter(**given), **options)
 
         decorated: Callable[..., None] = with_filter
         for name in reversed(names):

@@ -10,7 +10,8 @@ from msgspec import Meta
 
 from alertsieve import times
 from alertsieve.config.sections import Name, Section
-from alertsieve_db.filters import Filter, address_key, network_of
+from alertsieve.pasted import host_readings, readings
+from alertsieve_db.filters import NAME_PREFIX, Filter, address_key
 
 Port = Annotated[int, Meta(ge=0, le=65535)]
 Priority = Annotated[int, Meta(ge=1, le=1 << 32)]
@@ -29,6 +30,7 @@ CONDITIONS = (
     "dst_port",
     "port",
 )
+_TEXTS, _HOSTS = ("sensor", "signature", "message"), ("src", "dst", "host")
 
 
 class Rule(Section, frozen=True, kw_only=True, omit_defaults=True):
@@ -54,8 +56,8 @@ class Rule(Section, frozen=True, kw_only=True, omit_defaults=True):
         match = self.match
         if not match:
             raise ValueError(f"a rule needs at least one of {', '.join(CONDITIONS)}")
-        for text in (*match.src, *match.dst, *match.host):
-            network_of(text)
+        if blank := [name for name in _TEXTS if any(text.isspace() for text in getattr(match, name) or ())]:
+            raise ValueError(f"`{blank[0]}` is nothing but white space")
         _ = self.expires_at
 
     @property
@@ -64,7 +66,8 @@ class Rule(Section, frozen=True, kw_only=True, omit_defaults=True):
         listed: dict[str, Any] = {
             name: value if isinstance(value, tuple) else (value,) for name, value in given.items()
         }
-        listed["signature"] = tuple(str(text).strip() for text in listed.get("signature", ()))
+        listed |= {name: readings(map(str, listed[name])) for name in _TEXTS if name in listed}
+        listed |= {name: host_readings(listed[name]) for name in _HOSTS if name in listed}
         return Filter(**listed)
 
     @property
@@ -98,7 +101,20 @@ class Rule(Section, frozen=True, kw_only=True, omit_defaults=True):
 
     @classmethod
     def from_json(cls, text: str) -> "Rule":
-        return msgspec.json.decode(text, type=cls)
+        """Return a stored rule. An address that is now refused stays the name that it was taken for."""
+        given = msgspec.json.decode(text)
+        for name in given.keys() & _HOSTS:
+            hosts = given[name]
+            given[name] = list(map(_accepted, hosts)) if isinstance(hosts, list) else _accepted(hosts)
+        return msgspec.convert(given, cls)
+
+
+def _accepted(host: str) -> str:
+    try:
+        host_readings([host])
+    except ValueError:
+        return NAME_PREFIX + host
+    return host
 
 
 class BatchTerms:

@@ -11,6 +11,8 @@ from click.testing import CliRunner
 
 from alertsieve.cli.main import main
 from alertsieve.config.loading import load_config
+from alertsieve.service.sandbox import needs_of
+from alertsieve.service.unit import shut_out
 from tests.service.running import PROGRAM, Daemon, stored, until
 from tests.site import Site, steady
 
@@ -124,3 +126,61 @@ def test_an_unprivileged_daemon_reads_snorts_files_while_a_second_user_labels(ro
         assert site.column("SELECT verdict FROM alerts WHERE id = 4") == ["escalate"]
         assert not [path for path in Path(site.location).parent.rglob("*") if path.stat().st_mode & 0o007]
         daemon.stop()
+
+
+def opened(root, setting="BindReadOnlyPaths"):
+    return re.findall(f'^{setting}="?-([^"\n]*)', (root / UNIT).read_text(), re.MULTILINE)
+
+
+@needs_systemd
+def test_installing_again_keeps_what_the_unit_let_through(root):
+    (root / UNIT).parent.mkdir(parents=True)
+    (root / UNIT).write_text(
+        "[Service]\nTemporaryFileSystem=/var/lib:ro\nBindReadOnlyPaths=-/home/old/logs\n"
+    )
+    install(root, "--source", "/var/spool/snort/alert")
+    first = (root / UNIT).read_text()
+    install(root)
+    assert {"/home/old/logs", "/var/spool/snort"} <= set(opened(root))
+    assert (root / UNIT).read_text() == first
+    assert not re.search("InaccessiblePaths=.*/var/spool", first)
+
+
+@needs_systemd
+def test_the_configurations_paths_are_let_through_while_it_names_them(root):
+    install(root)
+    (root / "var/lib/postgresql/15").mkdir(parents=True)
+    (root / "var/lib/real").mkdir()
+    (root / "var/log/linked").symlink_to("../lib/real")
+    (root / CONFIG).write_text("""
+        database = "host=/run/postgresql dbname=alerts"
+        maps = "/var/lib/maps"
+        source = [{path = "/home/ids/*/eve.json"}, {path = "/var/log/linked/alert"}, {path = "/srv/alert"}]
+        output = [{name = "a", to = "/var/lib/siem/a.json"}, {name = "b", to = "/srv/out/b.json"}]
+    """)
+    needs = needs_of(load_config(root / CONFIG))
+    assert Path("/var/lib/postgresql") in shut_out(root, needs)
+    before = set(opened(root))
+    install(root)
+    assert set(opened(root)) - before == {
+        "/home/ids",
+        "/var/lib/maps",
+        "/var/lib/real",
+        "/var/lib/postgresql",
+    }
+    assert "/var/lib/postgresql/15" in opened(root, "InaccessiblePaths")
+    assert (opened(root, "BindPaths"), opened(root, "ReadWritePaths")) == (["/var/lib/siem"], ["/srv/out"])
+    assert shut_out(root, needs) == []
+    (root / CONFIG).write_text("")
+    install(root)
+    assert (set(opened(root)), opened(root, "BindPaths")) == (before, [])
+
+
+@pytest.mark.parametrize("path", ["/var/lib", "/var/lib/no such folder"])
+def test_the_service_says_so_when_it_cannot_see_the_disk(sqlite_site, path):
+    sqlite_site.configure(more=f"[disk]\npath = '{path}'")
+    sqlite_site.append(steady(1))
+    inside = {"STATE_DIRECTORY": "/var/lib/alertsieve"}
+    with Daemon(sqlite_site.arguments("run", sqlite_site.log), environment=inside) as daemon:
+        until(lambda: stored(sqlite_site) == 1)
+        assert daemon.log.count("disk.min_free_mb is not in force") == 1

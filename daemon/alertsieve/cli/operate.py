@@ -23,7 +23,8 @@ from alertsieve.errors import UserError
 def install(sources: tuple[str, ...], root: Path, dry_run: bool) -> None:
     """Install the systemd unit, its user and a configuration.
 
-    An existing configuration is kept, so run it again after an upgrade.
+    An existing configuration is kept, and the paths that it names are let through the sandbox. So run it
+    again after an upgrade, or after naming a new folder.
 
     \b
     Example:
@@ -36,6 +37,7 @@ def install(sources: tuple[str, ...], root: Path, dry_run: bool) -> None:
     if not dry_run:
         say()
         say("Next: name your logs in /etc/alertsieve/alertsieve.toml, unless they are there already, then")
+        say("  sudo alertsieve install     # if you changed any path")
         say("  sudo alertsieve check")
         say("  sudo systemctl enable --now alertsieve")
         say("  sudo usermod -aG alertsieve ANALYST")

@@ -13,8 +13,9 @@ from alertsieve.errors import UserError
 from alertsieve.pipeline.sources import watches
 from alertsieve.service.disk import MB, Floor
 from alertsieve.service.findings import OK, PROBLEM, WARNING, Finding, Findings, about
-from alertsieve.service.install import is_hidden
+from alertsieve.service.sandbox import needs_of
 from alertsieve.service.source_checks import source_findings
+from alertsieve.service.unit import UNIT, shut_out
 from alertsieve.text import counted
 from alertsieve.triage.rule_files import read_rules
 from alertsieve_db import grants
@@ -29,15 +30,12 @@ def findings(path: Path | None, config: Config, location: str, paths: Sequence[s
     yield from about("database", lambda: _database(location, config))
     for output in config.output:
         yield from about("output", partial(_output, output))
+    if path == SYSTEM_CONFIG:
+        yield from about("service", lambda: _service(config))
     if not paths and not config.source:
         yield Finding(WARNING, "sources", "there are none: add a [[source]], or give `run` its paths")
         return
-    sources = watches(config, paths)
-    for watch in sources:
-        if path == SYSTEM_CONFIG and is_hidden(Path(watch.pattern)):
-            message = f"the service cannot see {watch.pattern} unless its unit has BindReadOnlyPaths= for it"
-            yield Finding(WARNING, "source", message)
-    yield from source_findings(sources, config)
+    yield from source_findings(watches(config, paths), config)
 
 
 def _configuration(path: Path | None, config: Config) -> Findings:
@@ -47,6 +45,13 @@ def _configuration(path: Path | None, config: Config) -> Findings:
         yield WARNING, f"every user can read its secrets: chmod o-rwx {path}"
     if config.disk.path and not Path(config.disk.path).exists():
         yield PROBLEM, f"disk.path, {config.disk.path}, does not exist: name a folder on the database's disk"
+
+
+def _service(config: Config) -> Findings:
+    root = Path("/")
+    for path in shut_out(root, needs_of(config)) if (root / UNIT).exists() else ():
+        advice = "run `alertsieve install` again, or add a drop-in for it, and restart"
+        yield WARNING, f"its sandbox shuts out {path}: {advice}"
 
 
 def _rules(config: Config) -> Findings:

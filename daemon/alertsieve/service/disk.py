@@ -1,28 +1,32 @@
 """The free-space floor, which leaves the sensor room to log."""
 
+import logging
 import shutil
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from alertsieve.config.settings import Disk
-from alertsieve_db.database import Database, is_url
+from alertsieve.service import sandbox
+from alertsieve_db.database import Database
 from alertsieve_db.errors import Unavailable
+from alertsieve_db.locations import is_local, is_url
+
+log = logging.getLogger(__name__)
 
 MB = 1 << 20
-# Where a PostgreSQL server on this host is likely to keep its data.
-_SERVER_FOLDERS = Path("/var/lib/postgresql"), Path("/var/lib/pgsql"), Path("/var")
 
 
 class Floor:
     def __init__(self, database: Database, settings: Disk) -> None:
         self.least = settings.min_free_mb * MB
         self.folder = Path(settings.path) if settings.path else _folder_of(database.name)
+        self._has_warned = False
 
     def free(self) -> int | None:
         """None if the database's disk is out of sight, as on another host."""
         with suppress(OSError):
-            return shutil.disk_usage(self.folder).free if self.folder else None
+            if self.folder and not sandbox.is_masked(self.folder):
+                return shutil.disk_usage(self.folder).free
         return None
 
     def shortage(self) -> str | None:
@@ -36,12 +40,20 @@ class Floor:
     def require_room(self) -> None:
         if shortage := self.shortage():
             raise Unavailable(shortage)
+        if self.least and self.folder and not self._has_warned and self.free() is None:
+            self._has_warned = True
+            log.warning(
+                "disk.min_free_mb is not in force, since %s cannot be seen: let disk.path name a folder on "
+                "the database's disk, and for the service run `alertsieve install` again",
+                self.folder,
+            )
 
 
 def _folder_of(name: str) -> Path | None:
     if not is_url(name):
         return Path(name).parent
-    host = urlsplit(name).netloc.rpartition("@")[2]
-    # The name of a server reached through a socket has no host.
-    is_local = not host or host.startswith((":", "localhost", "127."))
-    return next(filter(Path.is_dir, _SERVER_FOLDERS), None) if is_local else None
+    if not is_local(name):
+        return None
+    # In the sandbox a server's folder may only seem absent, and /var may be another disk.
+    otherwise = sandbox.SERVER_FOLDERS[0] if sandbox.is_inside() else Path("/var")
+    return next(filter(Path.is_dir, sandbox.SERVER_FOLDERS), otherwise)

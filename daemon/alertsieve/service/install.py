@@ -2,23 +2,19 @@
 
 import json
 import os
-import re
 import secrets
 import shutil
 import subprocess
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import alertsieve
-import alertsieve_db
-from alertsieve.config.loading import SYSTEM_CONFIG
+from alertsieve.config.loading import SYSTEM_CONFIG, load_config
 from alertsieve.errors import UserError
+from alertsieve.service.sandbox import needs_of
+from alertsieve.service.unit import UNIT, unit_text
 
 _TEMPLATES = Path(__file__).parent / "systemd"
-# What the unit's sandbox hides from the service.
-_HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp", "/var/lib")
 _USERS, _FOLDERS = "etc/sysusers.d/alertsieve.conf", "etc/tmpfiles.d/alertsieve.conf"
 
 
@@ -30,10 +26,6 @@ class _File:
     is_settings: bool = False
 
 
-def is_hidden(path: Path) -> bool:
-    return any(path.is_relative_to(folder) for folder in _HIDDEN)
-
-
 def install(root: Path, sources: Sequence[str], *, dry_run: bool) -> Iterator[str]:
     """Do each step under a root folder, and say what it was."""
     if not dry_run and os.geteuid() != 0:
@@ -41,7 +33,9 @@ def install(root: Path, sources: Sequence[str], *, dry_run: bool) -> Iterator[st
     commands = _commands(root)
     if not dry_run and (absent := [command[0] for command in commands if not shutil.which(command[0])]):
         raise UserError(f"{absent[0]} is not installed; without systemd, have your init run `alertsieve run`")
-    for file in _files([Path(source).absolute() for source in sources]):
+    absolute = [str(Path(source).absolute()) for source in sources]
+    # Only root can be sure of reading the configuration.
+    for file in _files(absolute, "" if dry_run else _unit(root, absolute)):
         path = root / file.name
         if file.is_settings and os.path.lexists(path):
             yield f"keep {path}" + (", so --source is not used" if sources else "")
@@ -55,15 +49,13 @@ def install(root: Path, sources: Sequence[str], *, dry_run: bool) -> Iterator[st
         yield f"run {' '.join(command)}"
 
 
-def _files(sources: list[Path]) -> list[_File]:
+def _files(sources: list[str], unit: str) -> list[_File]:
     settings = _template("alertsieve.toml").replace(
         'audit_key = ""', f'audit_key = "{secrets.token_hex(16)}"'
     )
-    settings += "".join(
-        f"\n[[source]]\npath = {json.dumps(str(path), ensure_ascii=False)}\n" for path in sources
-    )
+    settings += "".join(f"\n[[source]]\npath = {json.dumps(path, ensure_ascii=False)}\n" for path in sources)
     return [
-        _File("etc/systemd/system/alertsieve.service", _unit(sources)),
+        _File(str(UNIT), unit),
         _File(_USERS, _template("sysusers.conf")),
         _File(_FOLDERS, _template("tmpfiles.conf")),
         _File(str(SYSTEM_CONFIG.relative_to("/")), settings, is_settings=True),
@@ -74,22 +66,10 @@ def _template(name: str) -> str:
     return (_TEMPLATES / name).read_text(encoding="utf-8")
 
 
-def _unit(sources: list[Path]) -> str:
-    """The unit, for wherever this program is installed."""
-    program = [sys.prefix, sys.base_prefix, *alertsieve.__path__, *alertsieve_db.__path__]
-    program.append(str(Path(alertsieve_db.__path__[0], "migrations").resolve()))
-    logs = [next(filter(Path.is_dir, (path, *path.parents))) for path in sources]
-    needed = {path for path in (*map(Path, program), *logs) if is_hidden(path) and str(path) not in _HIDDEN}
-    outermost = sorted(path for path in needed if not needed.intersection(path.parents))
-    start = f"ExecStart={_quoted(sys.executable)} -I -m alertsieve"
-    unit = _template("alertsieve.service").replace("ExecStart=/usr/bin/env alertsieve", start)
-    binds = "".join(f"BindReadOnlyPaths={_quoted(f'-{path}')}\n" for path in outermost)
-    return unit.replace("TemporaryFileSystem=/var/lib:ro\n", f"TemporaryFileSystem=/var/lib:ro\n{binds}")
-
-
-def _quoted(word: str) -> str:
-    word = word.replace("%", "%%")
-    return word if re.fullmatch(r"[\w%./-]+", word) else json.dumps(word, ensure_ascii=False)
+def _unit(root: Path, sources: list[str]) -> str:
+    settings = root / SYSTEM_CONFIG.relative_to("/")
+    needs = needs_of(load_config(settings if settings.exists() else None))
+    return unit_text(_template("alertsieve.service"), root, sources, needs)
 
 
 def _write(path: Path, file: _File) -> None:

@@ -1,14 +1,22 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+MINIMUMS = $(VENV)/minimums
+JOBS ?= auto
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-minimums lint bench
 
 demo: $(VENV)/.installed
 	$(BIN)/alertsieve demo
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -q -n auto --dist worksteal
+	$(BIN)/pytest -q -n $(JOBS) --dist worksteal
+
+# The tests again, on the lowest version of each library that pyproject.toml allows. ONLY may name some.
+test-minimums: $(VENV)/.installed-dev
+	$(BIN)/uv venv -q --clear --python $(BIN)/python $(MINIMUMS)
+	$(BIN)/uv pip install -q --python $(MINIMUMS) --resolution lowest-direct -r pyproject.toml --extra test -e .
+	$(MINIMUMS)/bin/pytest -q -n $(JOBS) --dist worksteal $(ONLY)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

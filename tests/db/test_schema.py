@@ -1,3 +1,4 @@
+import re
 import sqlite3
 import stat
 import subprocess
@@ -84,3 +85,22 @@ def test_the_alerts_view_gives_back_what_was_read(site):
     assert str(time) in {"2026-03-14T00:00:00.000007Z", "2026-03-14 00:00:00.000007+00:00"}
     assert rest[:10] == [1, "edge", 1, 4000000000, 1, hostile, None, 2, "TCP", "10.0.0.1"]
     assert rest[10:] == [40000, "10.0.0.2", 80, None, "review", None, "no-model", None, None, None]
+
+
+def test_no_statement_needs_a_newer_sqlite_than_rhel_9_has(sqlite_site, monkeypatch):
+    statements, connect = [], sqlite3.dbapi2.connect
+
+    def traced(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.set_trace_callback(statements.append)
+        return connection
+
+    # SQLAlchemy goes by this in choosing its own syntax.
+    monkeypatch.setattr(sqlite3.dbapi2, "sqlite_version_info", (3, 34, 1))
+    monkeypatch.setattr(sqlite3.dbapi2, "connect", traced)
+    sqlite_site.ingest([line(0)])
+    for command in ("label 1 --as fp", "tune --min-alerts 1", "queue", "report", "undo"):
+        sqlite_site.run(*command.split())
+    assert any("INSERT INTO sources" in statement for statement in statements)
+    newer = r"RETURNING|MATERIALIZED|DROP COLUMN|->|unixepoch\(|(RIGHT|FULL)( OUTER)? JOIN|DISTINCT FROM"
+    assert not [statement for statement in statements if re.search(newer, statement)]

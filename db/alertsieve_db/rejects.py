@@ -9,8 +9,8 @@ from sqlalchemy import BigInteger, Connection, delete, func, select
 from alertsieve_db import bulk
 from alertsieve_db.tables import rejects, sensors
 
-# More than this many at once are packed: a row costs a hundred times as much as a short line.
-MOST_UNPACKED = 100
+# More than this at once is packed: a row costs a hundred times as much as a short line, and junk compresses.
+MOST_UNPACKED, MOST_UNPACKED_BYTES = 100, 32_768
 MOST_IN_A_PACK = 100_000
 _PAGE = 2000
 
@@ -21,7 +21,7 @@ RECORD_COUNT = func.coalesce(func.sum(_IN_ROW), 0).cast(BigInteger)
 
 def save(connection: Connection, records: pl.DataFrame) -> None:
     """Store up to MOST_IN_A_PACK records, which differ only in `byte_offset`, `cause` and `data`."""
-    if records.height > MOST_UNPACKED:
+    if records.height > MOST_UNPACKED or records["data"].bin.size().sum() > MOST_UNPACKED_BYTES:
         # Steps between offsets repeat, as the offsets themselves never do.
         steps = records.select(_RECORD).with_columns(pl.col("byte_offset").diff().fill_null(0))
         steps.write_parquet(pack := io.BytesIO(), compression="zstd", statistics=False)

@@ -26,7 +26,9 @@ def unreadable(site):
 
 
 @pytest.mark.parametrize(
-    ("junk", "rejects"), [(b"x\n", 1), (b"\n", 0), (b"x\n#\n", 1), (b"xy\n,\n", 1)], ids=repr
+    ("junk", "rejects"),
+    [(b"x\n", 1), (b"\n", 0), (b"x\n#\n", 1), (b"xy\n,\n", 1), (b"x" * 99_999 + b"\n", 1)],
+    ids=lambda value: repr(value)[:12],
 )
 def test_junk_takes_little_memory_and_room(sqlite_site, junk, rejects):
     times = 1_500_000 // len(junk)

@@ -22,7 +22,8 @@ _NEAR = 14
 # A log that has gone on for this long since a jump is not coming back.
 _LONGEST_ABSENCE = 90
 _MOST_DEPARTURES = 8
-# After this many jumps forward in a row the log is merely sparse, and may come round to any date.
+# With this many jumps forward in a row the log may be merely sparse, and have come round a whole year. The
+# last is then a return only if it lands on the very day, and after more of them it never is.
 _SPARSE = 3
 # The file's time is compared with the date in the zone furthest ahead, so a wrong zone costs no year.
 _FURTHEST_AHEAD = 14 * 3600
@@ -87,9 +88,10 @@ class YearTracker:
         self.jumps_forward = self.jumps_forward + 1 if is_forward else 0
         if self.jumps_forward > _SPARSE:
             self.departures = self.departures[-1:]
+        near = 1 if self.jumps_forward == _SPARSE else _NEAR
         for place, (left, passed) in enumerate(self.departures):
             for expected in (left, left + passed):
-                if abs(_nearest(day, expected) - expected) <= _NEAR:
+                if abs(_nearest(day, expected) - expected) <= near:
                     self.departures, self.jumps_forward = self.departures[:place], 0
                     return _nearest(day, expected)
         self.departures = [*self.departures[: _MOST_DEPARTURES - 1], (self.last, 0)]

@@ -1,3 +1,4 @@
+import re
 import shutil
 import signal
 import socket
@@ -101,9 +102,8 @@ def test_hostile_text_arrives_as_it_was_sent(sqlite_site, rsyslog):
     with forwarding(sqlite_site, rsyslog.url, format="cef", backfill=True) as forwarder:
         forwarder.drain()
     rsyslog.stop()
-    assert set(rsyslog.out.read_text().splitlines()) == set(
-        sqlite_site.run("export", "--format", "cef").splitlines()
-    )
+    unmarked = re.sub(r"\|forwardedBy=[0-9a-f]{32} ", "|", rsyslog.out.read_text())
+    assert set(unmarked.splitlines()) == set(sqlite_site.run("export", "--format", "cef").splitlines())
 
 
 @needs_rsyslog

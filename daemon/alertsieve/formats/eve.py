@@ -126,6 +126,6 @@ def _read_request(text: str) -> tuple[str | None]:
     try:
         http = msgspec.json.decode(text, type=_Http)
         body = base64.b64decode(http.http_request_body).decode(errors="replace")
-    except (ValueError, RecursionError):
+    except (ValueError, msgspec.DecodeError, RecursionError):
         return (None,)
     return (http.url and request_text(http.url, body or http.http_request_body_printable),)

@@ -5,7 +5,7 @@ import polars as pl
 
 from alertsieve import jsonb
 from alertsieve.formats.distinct import per_distinct
-from alertsieve.formats.frames import beside, nulls, split_lines
+from alertsieve.formats.frames import any_value, beside, nulls, split_lines
 
 _DECODER = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _ENCODER = msgspec.json.Encoder()
@@ -43,15 +43,22 @@ def open_objects(texts: pl.Series, keys: tuple[str, ...]) -> pl.DataFrame:
 
 
 def _present(json_texts: pl.Series) -> pl.Series:
-    return json_texts.zip_with((json_texts != "null") & (json_texts != "{}"), nulls(len(json_texts)))
+    # Most keys are in every line or in none.
+    if (is_null := json_texts == "null").all():
+        return nulls(len(json_texts))
+    is_absent = is_null | (json_texts == "{}")
+    return nulls(len(json_texts)).zip_with(is_absent, json_texts) if is_absent.any() else json_texts
 
 
 def storable(json_texts: pl.Series) -> pl.Series:
     """Return JSON texts that PostgreSQL can read."""
-    long_rows = (json_texts.str.len_bytes() > _LEAST_TOO_DEEP).arg_true()
-    deep_rows = long_rows.filter(json_texts[long_rows].str.contains(_MANY_BRACKETS))
-    suspects = sorted({*json_texts.str.contains(jsonb.SUSPECT).arg_true(), *deep_rows})
-    if not suspects:
+    if not any_value(json_texts):
+        return json_texts
+    suspects = json_texts.str.contains(jsonb.SUSPECT).arg_true()
+    if len(long_rows := (json_texts.str.len_bytes() > _LEAST_TOO_DEEP).arg_true()):
+        deep_rows = long_rows.filter(json_texts[long_rows].str.contains(_MANY_BRACKETS))
+        suspects = suspects.append(deep_rows).unique().sort()
+    if suspects.is_empty():
         return json_texts
     return json_texts.clone().scatter(suspects, list(map(jsonb.cleaned, json_texts[suspects])))
 

@@ -6,6 +6,7 @@ import polars as pl
 
 from alertsieve.formats.batch import MOST_REPEATS
 from alertsieve.formats.extra import joined
+from alertsieve.formats.frames import any_value
 from alertsieve.formats.syslog import STAMP
 
 # The key in the parser's state of each host's last line, where that was an alert.
@@ -16,7 +17,8 @@ _MOST_REMEMBERED_BYTES = 16_384
 _LINES_REMEMBERED = 2048
 # rsyslog quotes this many bytes of the message, a leading space included.
 _LONGEST_QUOTE = 800
-_TIMES = "message repeated ([1-9][0-9]{0,8}) times?"
+_WORDS = "message repeated "
+_TIMES = _WORDS + "([1-9][0-9]{0,8}) times?"
 # Some daemons put no colon after the program's name, which then stays in front of the message.
 _NAMES = r"^(?:[A-Za-z0-9_.:-]+(?:\[[0-9]+\])? ){0,4} ?"
 _QUOTING = rf"{_NAMES}{_TIMES}: \[ ?"
@@ -46,7 +48,11 @@ def unfolded(lines: pl.DataFrame, state: dict[str, Any]) -> pl.DataFrame:
 
     Adds `repeated`, the count, and `borrowed`, which marks a line that did not hold the message itself.
     """
-    if not lines["text"].str.contains("message repeated ", literal=True).any():
+    # Without a prefix the words can only come first, which is quicker to see.
+    texts = lines["text"].str
+    if not (
+        texts.contains(_WORDS, literal=True) if any_value(lines["prefix"]) else texts.starts_with(_WORDS)
+    ).any():
         return lines
     lines = lines.with_columns(
         host=_HOST,

@@ -36,6 +36,10 @@ class Backend(ABC):
     def unlock_all(self) -> None: ...
 
     @abstractmethod
+    def require_unicode(self, connection: Connection) -> None:
+        """Raise unless the database can hold any character."""
+
+    @abstractmethod
     def origin(self, connection: Connection) -> str:
         """What tells this database from a restored copy of it."""
 

@@ -24,6 +24,7 @@ from alertsieve_db import bulk, selection
 from alertsieve_db.decisions import LAST_ESCALATED
 from alertsieve_db.filters import Filter
 from alertsieve_db.forwarding import RELEASES
+from alertsieve_db.rejects import RECORD_COUNT
 from alertsieve_db.tables import (
     IS_AUDITED,
     actions,
@@ -231,7 +232,9 @@ def remove_signatures(connection: Connection, unused: pl.DataFrame) -> int:
 
 def remove_rejects(connection: Connection, before: int, limit: int) -> int:
     old = select(rejects.c.id).where(rejects.c.at < before).order_by(rejects.c.id).limit(limit)
-    return connection.execute(delete(rejects).where(rejects.c.id.in_(old))).rowcount
+    count = connection.execute(select(RECORD_COUNT).where(rejects.c.id.in_(old))).scalar_one()
+    connection.execute(delete(rejects).where(rejects.c.id.in_(old)))
+    return count
 
 
 def remove_models(connection: Connection, before: int, limit: int) -> int:

@@ -68,7 +68,9 @@ def _upgrade(connection: Connection, *, is_new: bool) -> None:
 
     from alertsieve_db import restores, views
 
-    if not is_new:
+    if is_new:
+        backend_of(connection).require_unicode(connection)
+    else:
         _require_owner(connection)
         _require_no_writer(connection)
     with views.remade(connection):

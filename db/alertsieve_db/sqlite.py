@@ -131,6 +131,9 @@ class SQLite(Backend):
         except OSError as error:
             raise Unavailable(f"database {self.name}: cannot lock {folder}: {error.strerror}") from error
 
+    def require_unicode(self, connection: Connection) -> None:
+        """Each of SQLite's encodings can."""
+
     def origin(self, connection: Connection) -> str:
         """The same for every file, so that it can be moved. `backup` marks its copies instead."""
         return "sqlite"

@@ -56,6 +56,7 @@ control = Table(
     # How far over its size limit retention's last pass had to leave the data, and when that was.
     _count("excess_bytes"),
     Column("pruned_at", BigInteger),
+    Column("forwarding_mark", Text),
 )
 
 # SQLite's stand-in for sequences: ids are never reused, whatever is deleted.
@@ -242,6 +243,8 @@ rejects = Table(
     Column("cause", Text, nullable=False),
     Column("parser_state", Text, nullable=False),
     Column("data", LargeBinary, nullable=False),
+    # Set where `data` is a pack of this many records.
+    Column("packed_count", Integer),
 )
 
 daily_totals = Table(

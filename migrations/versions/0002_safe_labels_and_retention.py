@@ -7,10 +7,27 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
+from alertsieve import jsonb
+
 revision = "0002"
 down_revision = "0001"
 
 _STANDS = "NOT EXISTS (SELECT 1 FROM actions u WHERE u.undoes = e.action_id)"
+_TOO_MANY_BRACKETS = f"length(extra) - length(replace(replace(extra, '[', ''), '{{', '')) > {jsonb.DEEPEST}"
+_SQLITE_GLOBS = (
+    r"*\u0000*",
+    r"*\u[dD][89a-fA-F]*",
+    "*[0-9][eE][0-9][0-9][0-9]*",
+    "*[0-9][eE][+-][0-9][0-9][0-9]*",
+    f"*{'[0-9]' * 100}*",
+)
+# By dialect, a condition that holds for every `extra` that `jsonb.cleaned` changes.
+_SUSPECT_JSON = {
+    "postgresql": f"(extra ~ $re${jsonb.SUSPECT}$re$ OR {_TOO_MANY_BRACKETS})",
+    "sqlite": "({} OR {})".format(
+        " OR ".join(f"extra GLOB '{glob}'" for glob in _SQLITE_GLOBS), _TOO_MANY_BRACKETS
+    ),
+}
 
 
 def upgrade() -> None:
@@ -19,6 +36,7 @@ def upgrade() -> None:
     _reopen_releases()
     _limit_usual_rates()
     _drop_confidence_bounds()
+    _clean_json()
 
 
 def _count(name: str) -> sa.Column[int]:
@@ -42,9 +60,11 @@ def _add_columns() -> None:
             _count("audit_after_id"),
             sa.Column("halted_at_id", sa.BigInteger()),
             sa.Column("origin", sa.Text()),
+            sa.Column("forwarding_mark", sa.Text()),
             _count("excess_bytes"),
             sa.Column("pruned_at", sa.BigInteger()),
         ],
+        "rejects": [sa.Column("packed_count", sa.Integer())],
         "releases": [_count("ordinal")],
         "signatures": [_count("removed_count")],
         "streams": [_count("latest_time")],
@@ -173,3 +193,14 @@ def _drop_confidence_bounds() -> None:
             sa.text("UPDATE models SET figures = :figures WHERE id = :id"),
             {"figures": json.dumps(figures), "id": model_id},
         )
+
+
+def _clean_json() -> None:
+    """One value that jsonb refuses failed every query of `extra`. SQLite's rows can be moved there too."""
+    connection = op.get_bind()
+    query = f"SELECT id FROM alert_rows WHERE {_SUSPECT_JSON[connection.dialect.name]}"
+    for (alert_id,) in connection.exec_driver_sql(query, execution_options={"no_parameters": True}).all():
+        extra = connection.scalar(sa.text("SELECT extra FROM alert_rows WHERE id = :id"), {"id": alert_id})
+        if (cleaned := jsonb.cleaned(extra)) != extra:
+            change = sa.text("UPDATE alert_rows SET extra = :extra WHERE id = :id")
+            connection.execute(change, {"id": alert_id, "extra": cleaned})

@@ -1,3 +1,4 @@
+import re
 import shutil
 import signal
 import socket
@@ -25,7 +26,7 @@ needs_rsyslog = pytest.mark.skipif(RSYSLOGD is None, reason="rsyslogd is not ins
 class Rsyslog:
     """A real rsyslog on loopback, which writes each message's text to `out`."""
 
-    def __init__(self, folder, scheme):
+    def __init__(self, folder, scheme, template="bare"):
         self.folder, self.out, self.port = folder, folder / "received", free_port()
         self.url, self.settings, tls = f"{scheme}://127.0.0.1:{self.port}", {}, ""
         if scheme == "tls":
@@ -48,7 +49,8 @@ class Rsyslog:
             module(load="{module}" {mode})
             input(type="{module}" address="127.0.0.1" port="{self.port}")
             template(name="bare" type="string" string="%msg%\\n")
-            if $app-name == "alertsieve" then action(type="omfile" file="{self.out}" template="bare")""")
+            if $app-name == "alertsieve" then
+                action(type="omfile" file="{self.out}" template="{template}")""")
 
     def start(self):
         command = [RSYSLOGD, "-n", "-f", self.folder / "rsyslog.conf", "-i", self.folder / "rsyslog.pid"]
@@ -100,9 +102,8 @@ def test_hostile_text_arrives_as_it_was_sent(sqlite_site, rsyslog):
     with forwarding(sqlite_site, rsyslog.url, format="cef", backfill=True) as forwarder:
         forwarder.drain()
     rsyslog.stop()
-    assert set(rsyslog.out.read_text().splitlines()) == set(
-        sqlite_site.run("export", "--format", "cef").splitlines()
-    )
+    unmarked = re.sub(r"\|forwardedBy=[0-9a-f]{32} ", "|", rsyslog.out.read_text())
+    assert set(unmarked.splitlines()) == set(sqlite_site.run("export", "--format", "cef").splitlines())
 
 
 @needs_rsyslog

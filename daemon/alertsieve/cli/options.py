@@ -9,8 +9,9 @@ import click
 
 from alertsieve import times
 from alertsieve.formats.names import FORMAT_NAMES
+from alertsieve.pasted import host_readings, part_readings, readings
 from alertsieve_db.decisions import VERDICTS
-from alertsieve_db.filters import Filter, network_of
+from alertsieve_db.filters import Filter
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
@@ -46,7 +47,7 @@ def _text(text: str) -> str:
 
 
 TEXT = Checked("text", _text)
-HOST = Checked("cidr", _kept(network_of))
+HOST = Checked("cidr", _kept(lambda text: host_readings([text])))
 MOMENT = Checked("when", times.moment)
 DURATION = Checked("duration", _kept(times.duration))
 _PORT = click.IntRange(0, 65535)
@@ -91,6 +92,11 @@ _FILTERS: dict[str, tuple[tuple[str, ...], dict[str, Any]]] = {
     ),
     "until": (("--until",), {"type": MOMENT, "multiple": False, "help": "Before then."}),
 }
+_PASTED = {
+    **dict.fromkeys(("sensor", "signature"), readings),
+    "message": part_readings,
+    **dict.fromkeys(("src", "dst", "host"), host_readings),
+}
 
 
 def filter_options(*without: str) -> Decorator:
@@ -101,6 +107,7 @@ def filter_options(*without: str) -> Decorator:
         @wraps(command)
         def with_filter(*arguments: Any, **options: Any) -> None:
             given = {name: value for name in names if (value := options.pop(f"{name}_filter")) != ()}
+            given |= {name: read(given[name]) for name, read in _PASTED.items() if name in given}
             command(*arguments, match=Filter(**given), **options)
 
         decorated: Callable[..., None] = with_filter

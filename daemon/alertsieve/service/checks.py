@@ -11,15 +11,17 @@ from alertsieve.config.outputs import Output
 from alertsieve.config.settings import Config
 from alertsieve.errors import UserError
 from alertsieve.pipeline.sources import watches
+from alertsieve.service import damage
 from alertsieve.service.disk import MB, Floor
 from alertsieve.service.findings import OK, PROBLEM, WARNING, Finding, Findings, about
-from alertsieve.service.install import is_hidden
+from alertsieve.service.sandbox import needs_of
 from alertsieve.service.source_checks import source_findings
+from alertsieve.service.unit import UNIT, shut_out
 from alertsieve.text import counted
 from alertsieve.triage.rule_files import read_rules
 from alertsieve_db import grants
 from alertsieve_db.database import Database, is_url
-from alertsieve_db.errors import NoDatabase, StoreError, Unavailable
+from alertsieve_db.errors import NoDatabase, OldSchema, StoreError, Unavailable
 
 
 def findings(path: Path | None, config: Config, location: str, paths: Sequence[str]) -> Iterator[Finding]:
@@ -29,15 +31,12 @@ def findings(path: Path | None, config: Config, location: str, paths: Sequence[s
     yield from about("database", lambda: _database(location, config))
     for output in config.output:
         yield from about("output", partial(_output, output))
+    if path == SYSTEM_CONFIG:
+        yield from about("service", lambda: _service(config))
     if not paths and not config.source:
         yield Finding(WARNING, "sources", "there are none: add a [[source]], or give `run` its paths")
         return
-    sources = watches(config, paths)
-    for watch in sources:
-        if path == SYSTEM_CONFIG and is_hidden(Path(watch.pattern)):
-            message = f"the service cannot see {watch.pattern} unless its unit has BindReadOnlyPaths= for it"
-            yield Finding(WARNING, "source", message)
-    yield from source_findings(sources, config)
+    yield from source_findings(watches(config, paths), config)
 
 
 def _configuration(path: Path | None, config: Config) -> Findings:
@@ -49,6 +48,13 @@ def _configuration(path: Path | None, config: Config) -> Findings:
         yield PROBLEM, f"disk.path, {config.disk.path}, does not exist: name a folder on the database's disk"
 
 
+def _service(config: Config) -> Findings:
+    root = Path("/")
+    for path in shut_out(root, needs_of(config)) if (root / UNIT).exists() else ():
+        advice = "run `alertsieve install` again, or add a drop-in for it, and restart"
+        yield WARNING, f"its sandbox shuts out {path}: {advice}"
+
+
 def _rules(config: Config) -> Findings:
     if config.triage.rules:
         rules = read_rules(Path(config.triage.rules))
@@ -57,7 +63,12 @@ def _rules(config: Config) -> Findings:
 
 def _database(location: str, config: Config) -> Findings:
     try:
-        database = Database.open(location, create=False)
+        with Database.open_as_it_is(location) as unchecked, unchecked.read() as connection:
+            unchecked.backend.require_unicode(connection)
+        database = Database.open(location, create=False, upgrade=False)
+    except OldSchema as error:
+        yield WARNING, str(error)
+        return
     except Unavailable as error:
         raise StoreError(
             f"{error}; see that it is running, and that the address and password are right"
@@ -71,6 +82,10 @@ def _database(location: str, config: Config) -> Findings:
             yield from _rights(database, config)
         else:
             yield from _file_access(Path(database.name))
+        with database.read() as connection:
+            if unusable := damage.of_active_model(connection, load=True):
+                yield PROBLEM, unusable
+            yield from ((WARNING, message) for message in damage.of_snapshots(connection))
         floor = Floor(database, config.disk)
         if shortage := floor.shortage():
             yield PROBLEM, f"{shortage}: make room, or set [retention]"

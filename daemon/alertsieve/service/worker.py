@@ -1,6 +1,5 @@
 """The daemon's work, from waiting for its database to closing it."""
 
-import importlib
 import logging
 import threading
 import time
@@ -12,6 +11,7 @@ from alertsieve.service.follower import POLL_SECONDS, Follower
 from alertsieve.service.plan import Plan
 from alertsieve.service.presence import Presence
 from alertsieve.service.schedule import Schedule
+from alertsieve.triage import model_archive
 from alertsieve_db.database import Database
 from alertsieve_db.errors import Unavailable
 
@@ -108,7 +108,4 @@ class Worker:
             return
         self._is_ready = True
         notify.send(ready=1, status=status)
-        # The first model would otherwise hold up live alerts for the second that XGBoost takes to import.
-        threading.Thread(
-            target=importlib.import_module, args=["alertsieve.learn.boosted"], name="warm", daemon=True
-        ).start()
+        threading.Thread(target=model_archive.import_libraries, name="warm", daemon=True).start()

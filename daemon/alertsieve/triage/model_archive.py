@@ -1,9 +1,11 @@
 """A model as the database stores it: a zip file of a manifest and the estimators."""
 
 import io
+import threading
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pkgutil import resolve_name
 from typing import Any
 
 import msgspec
@@ -49,6 +51,10 @@ _FORMAT_1_REQUESTS = """
     """ + " ".join(f"request_words_{bucket}" for bucket in range(16))
 
 
+# Two threads that import SciPy together can each find the other's half-made modules.
+_importing = threading.Lock()
+
+
 class UnusableModelError(UserError):
     """The stored bytes give no model that this version can use."""
 
@@ -82,9 +88,15 @@ def dump(model: Model) -> bytes:
     return buffer.getvalue()
 
 
+def import_libraries() -> None:
+    """Spare the first model the second that XGBoost takes to import."""
+    with _importing:
+        resolve_name(storage.TYPES["xgboost"])
+
+
 def load(data: bytes) -> Model:
     """The model, which has been seen to score an alert."""
-    with _opened(data) as (archive, manifest):
+    with _importing, _opened(data) as (archive, manifest):
         model = Model(
             kind=manifest.kind,
             signatures=pl.DataFrame(manifest.signatures, schema=_SIGNATURE_SCHEMA),

@@ -23,6 +23,13 @@ sources = Table(
     # What last bore the source's own name, by which a rotation is told from a copy.
     Column("live_inode", BigInteger),
     Column("live_generation_id", BigInteger),
+    # The source that its files now belong to, and under which its alerts are counted.
+    Column("merged_into", Integer),
+    # Whether that last live file has lost its name or its bytes, and this has been dealt with.
+    Column("live_left", Boolean),
+    # The newest time and id of the alerts of a richer log for which this one's were passed over.
+    Column("duplicate_time", BigInteger),
+    Column("duplicate_alert_id", BigInteger),
     UniqueConstraint("sensor", "host", "name", name="sources_name"),
     sqlite_autoincrement=True,
 )
@@ -42,7 +49,14 @@ generations = Table(
     Column("remnant_stop", BigInteger, nullable=False),
     Column("remnant_joined", Boolean, nullable=False),
     Column("parser_state", Text, nullable=False),
+    # The first few marks, which tell apart the generations that share a head.
+    Column("opening", LargeBinary),
+    # When a file was last known to hold it. Null until the first sweep, and 0 once its marks have expired.
+    Column("seen_at", BigInteger),
     Index("generations_head", "head"),
+    Index("generations_opening", "head", "opening"),
+    Index("generations_ordinal", "head", "ordinal"),
+    Index("generations_seen", "seen_at"),
 )
 
 # The hashes of a generation's bytes, stretch by stretch.
@@ -73,4 +87,18 @@ files = Table(
     # A hash of the size and times at which nothing was left to read.
     Column("stamp", BigInteger),
     sqlite_with_rowid=False,
+)
+
+# A log that was truncated or replaced, for as long as no copy of it has been found.
+gaps = Table(
+    "source_gaps",
+    metadata,
+    Column("source_id", Integer, primary_key=True, autoincrement=False),
+    Column("generation_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("path", Text, nullable=False),
+    # How far it had been read, and when.
+    Column("position", BigInteger, nullable=False),
+    Column("read_at", BigInteger, nullable=False),
+    # Null during the moment in which a copy may still appear.
+    Column("reported_at", BigInteger),
 )

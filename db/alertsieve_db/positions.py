@@ -1,14 +1,17 @@
 """Sources, their files, and how far each has been read."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Table, TextClause, bindparam, delete, func, select, text, update
+from sqlalchemy import Connection, Table, TextClause, bindparam, delete, func, select, text, union, update
 
 from alertsieve_db import bulk
 from alertsieve_db.position_tables import files, generations, segments, sources
+
+MARK_SIZE = 3
+OPENING_SIZE = 8 * MARK_SIZE
 
 
 class SourceKey(NamedTuple):
@@ -30,6 +33,10 @@ class SourceRow(NamedTuple):
     problem: str | None
     live_inode: int | None
     live_generation_id: int | None
+    merged_into: int | None
+    live_left: bool | None
+    duplicate_time: int | None
+    duplicate_alert_id: int | None
 
 
 class GenerationRow(NamedTuple):
@@ -76,6 +83,7 @@ class Progress(NamedTuple):
     size: int
     live_inode: int | None
     live_generation_id: int | None
+    live_left: bool
 
 
 @dataclass(frozen=True)
@@ -88,8 +96,7 @@ class Checkpoint:
     progress: Progress | None = None
 
 
-def _insert(table: Table, *, replace: bool) -> TextClause:
-    names = [column.name for column in table.columns]
+def _insert(table: Table, names: Sequence[str], *, replace: bool) -> TextClause:
     key = [column.name for column in table.primary_key]
     changes = ", ".join(f"{name} = excluded.{name}" for name in names if name not in key)
     return text(
@@ -98,9 +105,25 @@ def _insert(table: Table, *, replace: bool) -> TextClause:
     )
 
 
-_BEGIN_GENERATION = _insert(generations, replace=False)
-_SAVE_SEGMENT = _insert(segments, replace=True)
-_SAVE_FILE = _insert(files, replace=True)
+_BEGIN_GENERATION = _insert(generations, GenerationRow._fields, replace=False)
+_SAVE_SEGMENT = _insert(segments, Segment._fields, replace=True)
+_SAVE_FILE = _insert(files, FileRow._fields, replace=True)
+_ADD_FILE = _insert(files, FileRow._fields, replace=False)
+_SAVE_OPENING = update(generations).where(generations.c.id == bindparam("generation"))
+_GENERATION = select(*(generations.c[name] for name in GenerationRow._fields))
+_WITH_HEAD = _GENERATION.where(generations.c.head == bindparam("head"))
+# One query for each way in which openings can agree, so that each goes by the index.
+_OPENING_ALIKE = union(
+    _WITH_HEAD.where(generations.c.opening.is_(None)),
+    _WITH_HEAD.where(generations.c.opening.in_(bindparam("shorter", expanding=True))),
+    _WITH_HEAD.where(generations.c.opening.between(bindparam("least"), bindparam("most"))),
+)
+_LAST_ORDINAL = select(func.max(generations.c.ordinal)).where(generations.c.head == bindparam("head"))
+_FILES = select(files, *_GENERATION.selected_columns).join(
+    generations, generations.c.id == files.c.generation_id
+)
+_FILES_OF_SOURCE = _FILES.where(files.c.source_id == bindparam("source"))
+_FIND_SOURCE = select(sources).where(*(sources.c[name] == bindparam(name) for name in SourceKey._fields))
 _ADVANCE_GENERATION = update(generations).where(
     generations.c.id == bindparam("generation"),
     generations.c.length == bindparam("old_length"),
@@ -119,7 +142,8 @@ def save(connection: Connection, checkpoint: Checkpoint) -> bool:
     if not all(_advance(connection, advance) for advance in checkpoint.advances):
         return False
     if progress := checkpoint.progress:
-        connection.execute(_SAVE_PROGRESS, {**progress._asdict(), "read_at": time.time_ns() // 1000})
+        now = time.time_ns() // 1000
+        connection.execute(_SAVE_PROGRESS, {**progress._asdict(), "read_at": now, "merged_into": None})
         if checkpoint.vanished_inodes:
             vanished = bulk.among(connection, files.c.inode, checkpoint.vanished_inodes)
             connection.execute(delete(files).where(files.c.source_id == progress.source_id, vanished))
@@ -147,17 +171,22 @@ def _advance(connection: Connection, advance: Advance) -> bool:
         return False
     if segment:
         connection.execute(_SAVE_SEGMENT, segment._asdict())
+        if segment.start == 0:
+            opening = segment.marks[:OPENING_SIZE]
+            connection.execute(_SAVE_OPENING, {"generation": after.id, "opening": opening})
     return True
 
 
-def list_sources(connection: Connection) -> list[SourceRow]:
-    """Every source, for `status`."""
+def list_sources(connection: Connection, host: str | None = None) -> list[SourceRow]:
+    """Every source, or those on one host."""
     query = select(sources).order_by(sources.c.sensor, sources.c.host, sources.c.name)
+    if host is not None:
+        query = query.where(sources.c.host == host)
     return [SourceRow(*row) for row in connection.execute(query)]
 
 
 def find_source(connection: Connection, key: SourceKey) -> SourceRow | None:
-    row = connection.execute(select(sources).filter_by(**key._asdict())).first()
+    row = connection.execute(_FIND_SOURCE, key._asdict()).first()
     return SourceRow(*row) if row else None
 
 
@@ -183,18 +212,57 @@ def remove_unread_source(connection: Connection, key: SourceKey) -> None:
 
 
 def files_of(connection: Connection, source_id: int) -> list[tuple[FileRow, GenerationRow]]:
-    query = (
-        select(files, generations)
-        .join(generations, generations.c.id == files.c.generation_id)
-        .where(files.c.source_id == source_id)
-    )
-    split = len(files.columns)
-    return [(FileRow(*row[:split]), GenerationRow(*row[split:])) for row in connection.execute(query)]
+    rows, split = connection.execute(_FILES_OF_SOURCE, {"source": source_id}), len(files.columns)
+    return [(FileRow(*row[:split]), GenerationRow(*row[split:])) for row in rows]
+
+
+def merge(connection: Connection, former: Sequence[SourceRow], key: SourceKey) -> None:
+    """Hand the files of some sources over to another. Their rows stay, since their alerts refer to them."""
+    read = sorted((row for row in former if row.read_at), key=lambda row: -(row.read_at or 0))
+    unread = bulk.among(connection, sources.c.id, [row.id for row in former if not row.read_at])
+    connection.execute(delete(sources).where(unread, sources.c.read_at.is_(None)))
+    if not read:
+        return
+    target = add_source(connection, key, followed=any(row.followed for row in read))
+    turn = {row.id: place for place, row in enumerate(read)}
+    own = bulk.among(connection, files.c.source_id, turn)
+    # Where an inode has been used twice, the source that was read last has the right row.
+    moved = sorted(connection.execute(select(files).where(own)), key=lambda row: turn[row.source_id])
+    if moved:
+        connection.execute(_ADD_FILE, [{**row._asdict(), "source_id": target} for row in moved])
+    connection.execute(delete(files).where(own))
+    merged = bulk.among(connection, sources.c.id, turn) | bulk.among(connection, sources.c.merged_into, turn)
+    connection.execute(update(sources).where(merged).values(merged_into=target, problem=None))
+    newest = {name: getattr(read[0], name) for name in ("path", "byte_offset", "size", "read_at")}
+    itself = update(sources).where(sources.c.id == target)
+    connection.execute(itself.where(sources.c.read_at.is_(None)).values(newest))
+    connection.execute(itself.values(merged_into=None))
 
 
 def generations_with_head(connection: Connection, head: int) -> list[GenerationRow]:
-    query = select(generations).where(generations.c.head == head)
-    return [GenerationRow(*row) for row in connection.execute(query)]
+    return [GenerationRow(*row) for row in connection.execute(_WITH_HEAD, {"head": head})]
+
+
+def generations_opening_with(connection: Connection, head: int, marks: bytes) -> list[GenerationRow]:
+    """Those with a head whose first marks agree with these, as far as both go."""
+    least = marks[:OPENING_SIZE]
+    values = {
+        "head": head,
+        "shorter": [least[:size] for size in range(0, len(least) + 1, MARK_SIZE)],
+        "least": least,
+        "most": least.ljust(OPENING_SIZE, b"\xff"),
+    }
+    return [GenerationRow(*row) for row in connection.execute(_OPENING_ALIKE, values)]
+
+
+def next_ordinal(connection: Connection, head: int) -> int:
+    last: int | None = connection.scalar(_LAST_ORDINAL, {"head": head})
+    return 0 if last is None else last + 1
+
+
+def find_generation(connection: Connection, generation_id: int) -> GenerationRow | None:
+    row = connection.execute(_GENERATION.where(generations.c.id == generation_id)).first()
+    return GenerationRow(*row) if row else None
 
 
 def generation_lengths(connection: Connection, ids: Iterable[int]) -> dict[int, int]:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from alertsieve_db.database import Database
 
 # The newest revision in migrations/. Knowing it saves every command from importing Alembic.
-REVISION = "0001"
+REVISION = "0002"
 VERSION_TABLE = "alertsieve_version"
 
 

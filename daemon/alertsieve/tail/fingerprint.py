@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import xxhash
 
+from alertsieve_db.positions import MARK_SIZE as MARK_SIZE
+
 EDGE_SIZE = 64 * 1024
 HEAD_SIZE = 256
-MARK_SIZE = 3
 
 _SHORTEST_RECORD = 12
 _UNIFIED2_HEAD_SIZE = 32

@@ -354,6 +354,7 @@ class Reading:
         record.has_history = True
         if self._is_live():
             record.live_inode, record.live_generation_id = file.inode, generation_id
+            record.live_left = False
         stamp = file.done_at if place.finished else None
         row = FileRow(
             source_id,
@@ -372,7 +373,7 @@ class Reading:
             advances,
             () if self.found.is_pipe else (row,),
             vanished,
-            Progress(source_id, *record.shown, record.live_inode, record.live_generation_id),
+            Progress(source_id, *record.shown, record.live_inode, record.live_generation_id, record.live_left),
         )
         self._stored_place = place
         return Piece(self.found.watch.sensor, source_id, path, parsed or nothing(), size, checkpoint)

@@ -28,6 +28,7 @@ class SourceRecord:
         self.has_history = False
         self.live_inode: int | None = None
         self.live_generation_id: int | None = None
+        self.live_left = False
         # The path, offset and size that `status` shows.
         self.shown: tuple[str, int, int] | None = None
 
@@ -51,6 +52,7 @@ class SourceRecord:
         self.has_history = row is not None and row.read_at is not None
         self.live_inode = row.live_inode if row else None
         self.live_generation_id = row.live_generation_id if row else None
+        self.live_left = bool(row and row.live_left)
         self.shown = (row.path, row.byte_offset or 0, row.size or 0) if row and row.path else None
         return files
 

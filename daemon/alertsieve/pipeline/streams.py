@@ -13,6 +13,8 @@ IMPORT_LAG = times.HOUR
 # These bound the alerts that are replayed at start-up.
 SNAPSHOT_ALERTS = 500_000
 SNAPSHOT_SECONDS = 600
+# Each open stream costs a lock and a context, and thousands of old logs could each ask for one.
+MOST_OPEN = 16
 
 
 @dataclass
@@ -54,6 +56,10 @@ class Streams:
         for stream_id in clocks.keys() & self._open.keys():
             clocks[stream_id] = (self._open[stream_id].context.clock.now or 0) * 1000
         fitting = [stream for stream, clock in clocks.items() if clock <= first_time + IMPORT_LAG]
+        if own is None and len(opened := clocks.keys() & self._open.keys()) >= MOST_OPEN:
+            return max(
+                opened.intersection(fitting) or [min(opened, key=clocks.__getitem__)], key=clocks.__getitem__
+            )
         for candidate in (own, *sorted(fitting, key=lambda stream: (-clocks[stream], stream))):
             if candidate is not None and self._database.try_lock(f"stream {candidate}"):
                 return candidate

@@ -33,12 +33,13 @@ _INGEST = {
         "sensors streams alert_groups daily_totals rule_hits model_totals source_progress "
         "generations generation_segments output_positions"
     ),
-    "INSERT, UPDATE, DELETE": "sources source_files",
+    "INSERT, UPDATE, DELETE": "sources source_files source_gaps",
     "INSERT, DELETE": "snapshots daemons",
 }
 _FEEDBACK = {
     "INSERT": "actions label_entries releases triage_rules",
     "UPDATE (removed_at)": "triage_rules",
+    "DELETE": "source_gaps",
     "UPDATE (suppression_on, label_revision, mute_revision)": "control",
 }
 _RETENTION = {

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, insert, or_, select, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from alertsieve_db.position_tables import gaps, sources
 
@@ -25,12 +25,8 @@ def remove(connection: Connection, gap: GapRow) -> None:
     connection.execute(delete(gaps).filter_by(source_id=gap.source_id, generation_id=gap.generation_id))
 
 
-def on_host(connection: Connection, host: str, since: int) -> list[GapRow]:
-    """Those that are not reported yet, or were reported after a time."""
-    query = select(gaps).where(
-        gaps.c.source_id.in_(select(sources.c.id).where(sources.c.host == host)),
-        or_(gaps.c.reported_at.is_(None), gaps.c.reported_at > since),
-    )
+def on_host(connection: Connection, host: str) -> list[GapRow]:
+    query = select(gaps).where(gaps.c.source_id.in_(select(sources.c.id).where(sources.c.host == host)))
     return [GapRow(*row) for row in connection.execute(query)]
 
 
@@ -40,8 +36,8 @@ def reported(connection: Connection, since: int) -> list[GapRow]:
     return [GapRow(*row) for row in connection.execute(query)]
 
 
-def remove_reported(connection: Connection, before: int) -> int:
-    return connection.execute(delete(gaps).where(gaps.c.reported_at <= before)).rowcount
+def remove_reported(connection: Connection) -> None:
+    connection.execute(delete(gaps).where(gaps.c.reported_at.is_not(None)))
 
 
 def set_live_left(connection: Connection, source_id: int) -> None:

@@ -1,4 +1,4 @@
-"""Expiring the marks of generations whose files are long gone."""
+"""When each generation was last seen, and dropping its marks."""
 
 from collections.abc import Iterable
 

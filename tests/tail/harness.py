@@ -29,6 +29,15 @@ def lines(numbers):
     return b"".join(map(line, numbers))
 
 
+def eve(number):
+    """The same alert as `line` gives, as Suricata's EVE has it."""
+    return (
+        '{"timestamp":"2024-03-01T10:00:00.000000+0000","event_type":"alert","src_ip":"10.0.0.1",'
+        '"src_port":1024,"dest_ip":"10.0.0.2","dest_port":80,"proto":"TCP","flow_id":5,'
+        f'"alert":{{"gid":1,"signature_id":{number},"rev":1,"signature":"Test alert","severity":3}}}}\n'
+    ).encode()
+
+
 def event(number):
     body = struct.pack(">11I2H4B", 0, number, 1700000000, 0, number, 1, 1, 0, 3, 1, 2, 1024, 80, 6, 0, 0, 0)
     return struct.pack(">II", 7, len(body)) + body
@@ -72,9 +81,12 @@ def open_copy(empty_database, folder):
 class Tail:
     """Does what the pipeline does with a reader's pieces."""
 
-    def __init__(self, database, *patterns, follow=True, sensor="s", options=OPTIONS):
+    def __init__(
+        self, database, *patterns, follow=True, sensor="s", options=OPTIONS, archive=None, outputs=()
+    ):
         self.database = database
-        self._arguments = [Watch(str(each), sensor, options) for each in patterns], database
+        more = archive and str(archive), tuple(map(str, outputs))
+        self._arguments = [Watch(str(each), sensor, options, *more) for each in patterns], database
         self._follow = follow
         self.reader = Reader(*self._arguments, follow=follow)
         self.pieces = []

@@ -8,6 +8,7 @@ import shutil
 import tempfile
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from itertools import count, cycle, islice
 from pathlib import Path
 
@@ -23,11 +24,18 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from alertsieve.tail import ledger, matching, reading
+from alertsieve.tail import gaps, ledger, matching, reading
 from tests.tail.harness import Tail, append, compress, events, line, open_copy, settle
 
 SEQUENCES = int(os.environ.get("ALERTSIEVE_SEQUENCES", "40"))
 SHARES = st.floats(0, 1)
+NAMINGS = {
+    "numbered": "alert.log.{}",
+    "numbered before the extension": "alert.{}.log",
+    "epoch": "alert.log.%s",
+    "dated before the extension": "alert-%Y-%m-%d-%H:%M.log",
+    "pfSense": "alert.log.%Y_%m%d_%H%M",
+}
 
 
 @dataclass(eq=False)
@@ -50,7 +58,7 @@ class LogHistory(RuleBasedStateMachine):
         self.patch = pytest.MonkeyPatch()
         self.tail = self.writer = None
         self.serials = count(1)
-        self.live = File(self.folder / "alert")
+        self.live = File(self.folder / "alert.log")
         # Oldest first.
         self.rotated = []
         self.others = []
@@ -58,22 +66,30 @@ class LogHistory(RuleBasedStateMachine):
         self.unfinished = None
         self.written = set()
         self.owed = set()
+        # Whether bytes have been destroyed without a copy.
+        self.destroyed = False
 
     @initialize(
         kind=st.sampled_from(["fast", "fast", "fast", "unified2"]),
-        dated=st.booleans(),
+        naming=st.sampled_from(list(NAMINGS)),
+        archived=st.booleans(),
         chunk=st.sampled_from([600, 1 << 20]),
         segment=st.sampled_from([1, 500, 1 << 16]),
         attention=st.lists(st.sampled_from([False, False, True]), min_size=7, max_size=7),
     )
-    def start(self, kind, dated, chunk, segment, attention):
-        self.binary, self.dated, self.attention = kind == "unified2", dated, cycle(attention)
+    def start(self, kind, naming, archived, chunk, segment, attention):
+        self.binary, self.naming, self.attention = kind == "unified2", NAMINGS[naming], cycle(attention)
+        self.archive = self.root / "archive" if archived else self.folder
+        self.archive.mkdir(exist_ok=True)
+        self.patch.setattr(gaps, "GRACE_SECONDS", 0)
         self.patch.setattr(reading, "CHUNK_SIZE", chunk)
         self.patch.setattr(matching, "PAUSE_EVERY", chunk)
         self.patch.setattr(ledger, "SEGMENT_SIZE", segment)
         self.patch.setattr(ledger, "_UNCONFIRMED_LIMIT", 2)
         self._open_live_file()
-        self.tail = Tail(self.database, self.live.path, self.folder / "*.other")
+        self.tail = Tail(
+            self.database, self.live.path, self.folder / "*.other", archive=archived and self.archive
+        )
 
     def _encode(self, sid):
         return events([sid]) if self.binary else line(sid)
@@ -105,12 +121,13 @@ class LogHistory(RuleBasedStateMachine):
 
     def _make_room(self):
         """The name for the next rotated file."""
-        if self.dated:
-            return self.folder / f"alert.{1700000000 + next(self.serials)}"
-        for file in self.rotated:
-            _, number, *extension = file.path.name.split(".")
-            file.path = file.path.rename(self.folder / ".".join(["alert", str(int(number) + 1), *extension]))
-        return self.folder / "alert.1"
+        if "%" in self.naming:
+            moment = datetime(2026, 12, 31, tzinfo=UTC) + timedelta(hours=next(self.serials))
+            return self.archive / moment.strftime(self.naming)
+        for number, file in zip(count(len(self.rotated) + 1, -1), self.rotated):
+            name = self.naming.format(number) + ".gz" * (file.path.suffix == ".gz")
+            file.path = file.path.rename(self.archive / name)
+        return self.archive / self.naming.format(1)
 
     @rule(amount=st.integers(1, 4), repeat=st.booleans())
     def write(self, amount, repeat):
@@ -170,7 +187,7 @@ class LogHistory(RuleBasedStateMachine):
     @precondition(lambda self: self.target is self.live)
     @rule()
     def truncate(self):
-        self.unfinished = None
+        self.unfinished, self.destroyed = None, True
         self._empty_live_file()
 
     def _empty_live_file(self):
@@ -190,6 +207,7 @@ class LogHistory(RuleBasedStateMachine):
     @precondition(lambda self: len(self.rotated) > 1)
     @rule()
     def delete_oldest(self):
+        self.destroyed = True
         self.rotated.pop(0).path.unlink()
 
     @precondition(lambda self: self.live.records and not self.live.straddler)
@@ -239,6 +257,8 @@ class LogHistory(RuleBasedStateMachine):
         stored = Counter(self.tail.stored())
         assert not Counter(sid for _, sid in self.owed) - stored, "lost"
         assert not stored - Counter(sid for _, sid in self.written), "doubled"
+        warnings = [each for each in self.tail.reader.problems() if "may have been lost" in each.message]
+        assert self.destroyed or not warnings, "false warning"
 
     @invariant()
     def read_now_and_then(self):

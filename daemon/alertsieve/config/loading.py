@@ -50,7 +50,10 @@ def load_config(path: Path | None) -> Config:
         database=beside(config.database),
         maps=beside(config.maps),
         source=tuple(
-            replace(source, path=beside(source.path), maps=beside(source.maps)) for source in config.source
+            replace(
+                source, path=beside(source.path), maps=beside(source.maps), archive=beside(source.archive)
+            )
+            for source in config.source
         ),
         output=tuple(
             replace(output, **{key: beside(getattr(output, key)) for key in PATH_KEYS})

@@ -21,6 +21,8 @@ class Source(Section, frozen=True, kw_only=True):
     year: int | None = None
     columns: tuple[str, ...] | None = None
     maps: str | None = None
+    # The folder that its logs are rotated into, if not their own.
+    archive: Name | None = None
 
 
 class Triage(Section, frozen=True, kw_only=True):

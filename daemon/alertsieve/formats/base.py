@@ -1,7 +1,7 @@
 """What goes into a parser and what comes out."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from pathlib import Path
 from typing import Any
@@ -81,3 +81,13 @@ class Parsed:
     skipped: int
     consumed: int
     state: ParserState
+    # An alert that was read from the start of a record, where the first of `alerts` is the whole of it.
+    corrects: pl.DataFrame | None = None
+
+    def without(self, dropped: pl.Series) -> "Parsed":
+        """The same, less the alerts for which a mask is true and their attachments."""
+        kept, row = ~dropped, pl.col("row")
+        new_rows = kept.cast(pl.Int64).cum_sum() - 1
+        attachments = self.attachments.filter(row.is_null() | row.is_in(kept.arg_true().to_list()))
+        attachments = attachments.with_columns(row=new_rows.gather(attachments["row"]))
+        return replace(self, alerts=self.alerts.filter(kept), attachments=attachments)

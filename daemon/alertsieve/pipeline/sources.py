@@ -10,6 +10,7 @@ import msgspec
 from alertsieve.config.settings import Config, Source
 from alertsieve.errors import UserError
 from alertsieve.formats.base import ReadOptions
+from alertsieve.tail import names
 from alertsieve.tail.piece import Watch
 
 
@@ -26,8 +27,16 @@ def watches(config: Config, paths: Sequence[str], **options: Any) -> list[Watch]
 
 def options_for(config: Config, path: str, **options: Any) -> ReadOptions:
     """How to read a file that may belong to a configured source, perhaps as one of its rotations."""
-    covering = (source for source in config.source if fnmatchcase(path, f"{source.path}*"))
+    covering = (source for source in config.source if _covers(source, Path(path)))
     return _watch(config, next(covering, Source(path=path)), options).options
+
+
+def _covers(source: Source, path: Path) -> bool:
+    base = names.split(path.name).base
+    homes = [path.parent, Path(source.path), Path(source.path).parent]
+    is_archived = source.archive is not None and path.is_relative_to(source.archive)
+    candidates = [path, *(home / base for home in homes[: None if is_archived else 1])]
+    return any(fnmatchcase(str(each), f"{source.path}*") for each in candidates)
 
 
 def _watch(config: Config, source: Source, given: Mapping[str, Any]) -> Watch:
@@ -42,4 +51,5 @@ def _watch(config: Config, source: Source, given: Mapping[str, Any]) -> Watch:
         columns=source.columns,
         maps=Path(maps) if maps else None,
     )
-    return Watch(source.path, source.sensor or config.sensor, options)
+    outputs = tuple(output.to for output in config.output if output.scheme == "file")
+    return Watch(source.path, source.sensor or config.sensor, options, source.archive, outputs)

@@ -1,67 +1,27 @@
-"""Which files the watches mean, grouped into sources."""
+"""Which files the watches mean."""
 
 import fnmatch
 import glob
 import os
+import re
 import stat
 import time
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from enum import IntEnum
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from alertsieve.tail import names
+from alertsieve.tail import filestore, names
 from alertsieve.tail.advice import cannot_read
+from alertsieve.tail.folders import Folders
+from alertsieve.tail.grouping import File, Grouping, file_below
+from alertsieve.tail.own_files import OwnFiles
 from alertsieve.tail.piece import STANDARD_INPUT, Watch
-from alertsieve.tail.stamp import SETTLE_SECONDS, Stamp
+from alertsieve.tail.survey import Choice, Found, Survey
 
 NO_LOGS = "the folder holds no alert logs"
+OWN_OUTPUT = "this is the file of one of alertsieve's own outputs, which is never read back"
+EXTRACTED = "the files that Suricata has extracted from traffic are never read"
 
-
-class Choice(IntEnum):
-    """How surely the operator meant a file."""
-
-    FOLDER = 0
-    GLOB = 1
-    NAMED = 2
-
-
-@dataclass(eq=False)
-class Found:
-    watch: Watch
-    # The path that the source's live file has, or would have.
-    name: str
-    choice: Choice
-    # Oldest first.
-    paths: list[str] = field(default_factory=list)
-    is_pipe: bool = False
-    # When the folder was listed, on the monotonic clock, and its stamp just before.
-    listed_at: float = 0.0
-    folder_stamp: Stamp | None = None
-
-    @property
-    def folder(self) -> str:
-        return self.name.rpartition("/")[0] or "/"
-
-    def is_out_of_date(self) -> bool:
-        return _stamp(self.folder) != self.folder_stamp
-
-
-@dataclass
-class Survey:
-    # By sensor and name.
-    sources: dict[tuple[str, str], Found] = field(default_factory=dict)
-    # What is wrong with a watch or a folder, by sensor and path.
-    problems: dict[tuple[str, str], str] = field(default_factory=dict)
-    # Where a write is worth waking for.
-    folders: set[str] = field(default_factory=set)
-    # Every key that `problems` could have had.
-    searched: set[tuple[str, str]] = field(default_factory=set)
-
-    def find(self, before: Found) -> Found:
-        """The same source as it is now, which may be without files."""
-        return self.sources.get((before.watch.sensor, before.name)) or replace(before, paths=[])
+_YEAR_OR_MONTH = re.compile(r"/(?:19|20)\d\d(?:/\d\d)?\Z")
 
 
 class Discovery:
@@ -69,152 +29,209 @@ class Discovery:
         self._watches = watches
         self._follow = follow
         self._own_file = own_file
-        self._survey: Survey | None = None
-        self._stamps: dict[str, Stamp | None] = {}
-        self._expansions: dict[str, list[str]] = {}
-        self._listings: dict[str, tuple[dict[str, list[str]], list[str]]] = {}
+        self._survey = Survey()
+        self._folders = Folders()
         self._settles_at = 0.0
         self._settled = False
 
     def survey(self, *, afresh: bool) -> Survey:
         """The same object as last time, at the cost of one `stat` a folder, unless a folder has changed."""
-        before = self._stamps
-        unchanged = all(_stamp(folder) == stamp for folder, stamp in before.items()) and all(
-            _expand(pattern) == folders for pattern, folders in self._expansions.items()
-        )
-        if self._survey and unchanged and self._settled and not afresh:
+        if self._settled and not afresh and not self._folders.have_changed():
             return self._survey
         started = time.monotonic()
-        self._stamps, self._expansions, self._survey = {}, {}, Survey()
-        for watch in self._watches:
-            self._search(watch, self._survey)
-        self._listings = {}
-        for found in self._survey.sources.values():
-            found.paths = sorted(set(found.paths), key=lambda path: names.split(path.rpartition("/")[2]).age)
-            found.listed_at, found.folder_stamp = started, self._stamps.get(found.folder)
-        if self._stamps != before:
-            changes = [stamp.changed_at() for stamp in self._stamps.values() if stamp]
-            self._settles_at = max(changes, default=0.0) + SETTLE_SECONDS
-        self._settled = started >= self._settles_at
-        return self._survey
+        search = _Search(self._survey, self._follow, self._own_file)
+        survey, folders = search.run(self._watches, started), search.folders
+        if folders.stamps != self._folders.stamps:
+            self._settles_at = folders.settle_at
+        self._survey, self._folders, self._settled = survey, folders, started >= self._settles_at
+        return survey
 
-    def _search(self, watch: Watch, survey: Survey) -> None:
-        if watch.pattern == STANDARD_INPUT:
-            survey.sources[watch.sensor, STANDARD_INPUT] = Found(
-                watch, STANDARD_INPUT, Choice.NAMED, [], True
+
+class _Search:
+    """One pass over the watches."""
+
+    def __init__(self, before: Survey, follow: bool, own_file: str | None) -> None:
+        self.folders = Folders()
+        self._survey = Survey()
+        self._before = before
+        self._follow = follow
+        self._own_file = own_file
+        self._grouping = Grouping(before.sources)
+        self._families: dict[str, dict[str, list[str]]] = {}
+
+    def run(self, watches: Sequence[Watch], started: float) -> Survey:
+        survey = self._survey
+        for watch in watches:
+            self._search(watch)
+        for found in self._grouping.sources():
+            folders = filter(
+                None, (found.folder, found.watch.archive and os.path.realpath(found.watch.archive))
             )
-            return
-        given = str(Path(watch.pattern).expanduser().absolute())
-        status = _status(given)
-        if status and (stat.S_ISFIFO(status.st_mode) or stat.S_ISCHR(status.st_mode)):
-            survey.sources[watch.sensor, given] = Found(watch, given, Choice.NAMED, [], True)
+            found.folder_stamps = tuple((each, self.folders.stamps.get(each)) for each in folders)
+            found.listed_at = started
+            survey.sources[found.watch.sensor, found.name] = found
+        with_logs = {found.folder for found in survey.sources.values()}
+        survey.folders = sorted(self.folders.latest_first(), key=lambda folder: folder not in with_logs)
+        self.folders.finish()
+        return survey
+
+    def _search(self, watch: Watch) -> None:
+        survey = self._survey
+        is_input = watch.pattern == STANDARD_INPUT
+        given = STANDARD_INPUT if is_input else str(Path(watch.pattern).expanduser().absolute())
+        mode = None if is_input else _mode(given)
+        if is_input or (mode and (stat.S_ISFIFO(mode) or stat.S_ISCHR(mode))):
+            if not is_input and os.path.realpath(given) in map(os.path.realpath, watch.outputs):
+                survey.searched.add((watch.sensor, given))
+                survey.problems[watch.sensor, given] = OWN_OUTPUT
+            else:
+                survey.sources[watch.sensor, given] = Found(watch, given, Choice.NAMED, [], True)
             return
         problems = len(survey.problems)
-        if status and stat.S_ISDIR(status.st_mode):
-            choice, missing = Choice.FOLDER, NO_LOGS
-            paths = list(self._in_folder(watch, os.path.realpath(given), survey))
-        elif status is None and glob.escape(watch.pattern) != watch.pattern:
+        if mode and stat.S_ISDIR(mode):
+            choice, missing, top = Choice.FOLDER, NO_LOGS, os.path.realpath(given)
+            root = _root(top)
+            files = [file_below(root, path) for path in self._in_folder(watch, top)]
+        elif mode is None and glob.escape(watch.pattern) != watch.pattern:
             choice, missing = Choice.GLOB, "no file matches this pattern"
-            paths = list(self._matching(watch, given, survey))
+            root = _root(os.path.realpath(next(p for p in Path(given).parents if not glob.has_magic(str(p)))))
+            files = list(self._matching(watch, given, root))
         else:
             choice, missing = Choice.NAMED, "no such file or folder"
-            self._note(str(Path(given).parent))
+            self.folders.note(str(Path(given).parent))
             given = os.path.realpath(given)
-            paths = self._named(watch, given, survey, exists=status is not None)
-        for path in paths:
-            folder, _, file = path.rpartition("/")
-            name = f"{folder}/{names.split(file).base}"
-            found = survey.sources.setdefault((watch.sensor, name), Found(watch, name, choice))
-            if choice > found.choice:
-                found.watch, found.choice = watch, choice
-            found.paths.append(path)
-            survey.folders.add(folder or "/")
+            root = given.rpartition("/")[0]
+            files = self._named(watch, given, exists=mode is not None)
+        if watch.archive:
+            files = self._with_archive(watch, files, root, given if choice is Choice.NAMED else None)
+        for file in files:
+            self._grouping.add(watch, choice, file)
+        survey.roots.add(root)
         survey.searched.add((watch.sensor, given))
-        if not paths and len(survey.problems) == problems:
+        if not files and len(survey.problems) == problems:
             survey.problems[watch.sensor, given] = missing + ("; waiting" if self._follow else "")
 
-    def _named(self, watch: Watch, path: str, survey: Survey, *, exists: bool) -> list[str]:
+    def _named(self, watch: Watch, path: str, *, exists: bool) -> list[File]:
         folder, _, name = path.rpartition("/")
-        self._note(folder or "/")
+        self.folders.note(folder or "/")
+        if OwnFiles(watch.outputs).holds(path):
+            self._survey.problems[watch.sensor, path] = OWN_OUTPUT
+            return []
+        files = [file_below(folder, path)] * exists
         if exists and not self._follow:
-            return [path]
-        family = self._list(watch, folder or "/", survey)[0].get(name, [])
-        return [f"{folder}/{each}" for each in family] + [path] * exists
+            return files
+        for each in self._family(watch, folder, name):
+            files.append(file_below(folder, f"{folder}/{each}", implied=name not in _meanings(each)))
+        return files
 
-    def _matching(self, watch: Watch, pattern: str, survey: Survey) -> Iterator[str]:
+    def _family(self, watch: Watch, folder: str, name: str) -> list[str]:
+        """The files in a folder that may be rotations of one. A command line can name thousands there."""
+        if folder not in self._families:
+            families = self._families[folder] = {}
+            for each in self._list(watch, folder or "/", with_extracted=True)[0]:
+                for key in {*_meanings(each), _unnumbered(each)}:
+                    families.setdefault(key, []).append(each)
+        return self._families[folder].get(name, [])
+
+    def _matching(self, watch: Watch, pattern: str, root: str) -> Iterator[File]:
         parent, _, leaf = pattern.rpartition("/")
-        parent = pattern if leaf == "**" else parent or "/"
-        self._expansions[parent] = _expand(parent)
-        for folder in map(os.path.realpath, self._expansions[parent]):
-            families, subfolders = self._list(watch, folder, survey)
-            for base, family in families.items():
-                whole = self._follow and fnmatch.fnmatchcase(base, leaf)
-                for name in family:
-                    if (whole or fnmatch.fnmatchcase(name, leaf)) and self._may_be_log(folder, base):
-                        yield f"{folder.rstrip('/')}/{name}"
-            for name in filter(names.may_be_log, fnmatch.filter(subfolders, leaf)):
-                yield from self._in_folder(watch, f"{folder.rstrip('/')}/{name}", survey)
+        matches: Callable[[str], object] = re.compile(fnmatch.translate(leaf)).match
+        for folder in self.folders.matching(pattern if leaf == "**" else parent or "/"):
+            if folder.startswith(f"{root}/") and filestore.NAME in folder[len(root) :].split("/"):
+                continue
+            files, subfolders = self._list(watch, folder)
+            folder = folder.rstrip("/")
+            for name in files:
+                meant = any(map(matches, _meanings(name) if self._follow else [name]))
+                if (meant or (self._follow and matches(_unnumbered(name)))) and self._may_be_log(
+                    folder, name
+                ):
+                    yield file_below(root, f"{folder}/{name}", implied=not meant)
+            for name in filter(matches, subfolders):
+                yield from (file_below(root, path) for path in self._in_folder(watch, f"{folder}/{name}"))
 
-    def _in_folder(self, watch: Watch, folder: str, survey: Survey) -> Iterator[str]:
-        families, subfolders = self._list(watch, folder, survey)
-        for base, family in sorted(families.items()):
-            if self._may_be_log(folder, base):
-                yield from (f"{folder.rstrip('/')}/{name}" for name in family)
-        for name in sorted(filter(names.may_be_log, subfolders)):
-            yield from self._in_folder(watch, f"{folder.rstrip('/')}/{name}", survey)
+    def _in_folder(
+        self, watch: Watch, folder: str, enter: Callable[[str], object] = lambda name: True
+    ) -> Iterator[str]:
+        files, subfolders = self._list(watch, folder)
+        folder = folder.rstrip("/")
+        yield from (f"{folder}/{name}" for name in files if self._may_be_log(folder, name))
+        for name in filter(enter, subfolders):
+            yield from self._in_folder(watch, f"{folder}/{name}", enter)
+
+    def _with_archive(self, watch: Watch, files: list[File], root: str, named: str | None) -> list[File]:
+        """Add the archived files to the sources whose name they have."""
+        archive = os.path.realpath(watch.archive or "/").rstrip("/")
+        # Other folders than dated ones may hold another sensor's logs.
+        paths = list(self._in_folder(watch, archive or "/", re.compile(r"\d").search))
+        if archive == root:
+            return files
+        archived = {path: file for path in paths if "/" not in (file := file_below(archive, path)).name.base}
+        inside = {file.path for file in files}.intersection(archived)
+        files = [file for file in files if file.path not in inside]
+        sources = [found.name for found in self._before.sources.values() if found.watch == watch]
+        sources += [file.source for file in files] + ([named] if named else [])
+        homes = {name: folder for folder, _, name in (each.rpartition("/") for each in reversed(sources))}
+        for path, file in archived.items():
+            home = homes.get(file.name.base, homes.get(_unnumbered(file.name.base)))
+            if home is not None or path in inside:
+                implied = home is not None and file.name.base not in homes
+                files.append(
+                    file._replace(root=root if home is None else home, archived=True, implied=implied)
+                )
+        return files
 
     def _may_be_log(self, folder: str, name: str) -> bool:
-        return names.may_be_log(name) and f"{folder}/{name}" != self._own_file
+        base = names.split(name).base
+        return names.may_be_log(base) and self._own_file not in (f"{folder}/{base}", f"{folder}/{name}")
 
-    def _note(self, folder: str) -> None:
-        if folder not in self._stamps:
-            self._stamps[folder] = _stamp(folder)
-
-    def _list(self, watch: Watch, folder: str, survey: Survey) -> tuple[dict[str, list[str]], list[str]]:
-        """The names of a folder's files, by base name, and of its folders."""
-        if folder in self._listings:
-            return self._listings[folder]
-        self._note(folder)
+    def _list(
+        self, watch: Watch, folder: str, *, with_extracted: bool = False
+    ) -> tuple[list[str], list[str]]:
+        """The names of a folder's files and folders, without those that must never be read."""
+        survey = self._survey
         survey.searched.add((watch.sensor, folder))
-        families: dict[str, list[str]] = defaultdict(list)
-        subfolders = []
         try:
-            with os.scandir(folder) as entries:
-                for entry in entries:
-                    if entry.is_dir(follow_symlinks=False):
-                        subfolders.append(entry.name)
-                    elif _is_file(entry):
-                        families[names.split(entry.name).base].append(entry.name)
+            listing = self.folders.listing(folder)
         except (FileNotFoundError, NotADirectoryError):
-            return {}, []
+            return [], []
         except OSError as error:
             survey.problems[watch.sensor, folder] = cannot_read(folder, error)
-            return {}, []
-        survey.folders.add(folder)
-        self._listings[folder] = families, subfolders
-        return families, subfolders
+            return [], []
+        own = OwnFiles(watch.outputs).among(folder, listing)
+        if with_extracted:
+            return [name for name in listing.files if name not in own], []
+        extracted, stores = filestore.files_among(listing.files), filestore.folders_among(listing.folders)
+        if own:
+            survey.passed_over[f"{folder}/{min(own, key=len)}"] = OWN_OUTPUT
+        if extracted or stores:
+            survey.passed_over[f"{folder}/{filestore.NAME}" if filestore.NAME in stores else folder] = (
+                EXTRACTED
+            )
+        return (
+            [name for name in listing.files if name not in own and name not in extracted],
+            [name for name in listing.folders if name not in stores and names.may_be_log(name)],
+        )
 
 
-def _is_file(entry: os.DirEntry[str]) -> bool:
+def _meanings(file: str) -> tuple[str, str, str]:
+    """The names under which a follower may be asked for a file."""
+    name = names.split(file)
+    return file, name.stem, name.base
+
+
+def _unnumbered(file: str) -> str:
+    base = names.split(file).base
+    return inner[0] if (inner := names.numbered(base)) else base
+
+
+def _root(folder: str) -> str:
+    """The folder below which names are searched for dates, which must not start inside one."""
+    return _YEAR_OR_MONTH.sub("", folder).rstrip("/")
+
+
+def _mode(path: str) -> int | None:
     try:
-        return entry.is_file()
-    except OSError:
-        return False
-
-
-def _status(path: str) -> os.stat_result | None:
-    try:
-        return os.stat(path)  # noqa: PTH116
+        return Path(path).stat().st_mode
     except OSError:
         return None
-
-
-def _stamp(path: str) -> Stamp | None:
-    status = _status(path)
-    return Stamp.of(status) if status else None
-
-
-def _expand(folder_pattern: str) -> list[str]:
-    if glob.escape(folder_pattern) == folder_pattern or Path(folder_pattern).is_dir():
-        return [folder_pattern]
-    return sorted(glob.glob(f"{folder_pattern}/", recursive=True))  # noqa: PTH207

@@ -7,6 +7,7 @@ import numpy as np
 import xxhash
 
 from alertsieve_db.positions import MARK_SIZE as MARK_SIZE
+from alertsieve_db.positions import OPENING_SIZE
 
 EDGE_SIZE = 64 * 1024
 HEAD_SIZE = 256
@@ -37,6 +38,15 @@ def marks(data: bytes) -> bytes:
     records = _framed(data) if data.startswith(b"\0") else _lines(data)
     hashes = np.fromiter(map(xxhash.xxh3_64_intdigest, records), "<u8", len(records))
     return hashes.view(np.uint8).reshape(-1, 8)[:, :MARK_SIZE].tobytes()
+
+
+def first_marks(start: bytes) -> bytes:
+    """The marks that a file opens with."""
+    return marks(start)[:OPENING_SIZE]
+
+
+def mark(line: bytes) -> bytes:
+    return xxhash.xxh3_64_intdigest(line).to_bytes(8, "little")[:MARK_SIZE]
 
 
 def _lines(data: bytes) -> list[bytes]:

@@ -66,6 +66,17 @@ class Ledger:
                 found.update(map(self.adopt, positions.generations_with_head(connection, head)))
         return sorted(found, key=lambda generation: -generation.row.ordinal)
 
+    def opening_with(self, head: int, marks: bytes) -> tuple[list[Generation], int]:
+        """Those that a file with these first marks may match, newest first, and the head's next ordinal."""
+        found, ordinal = {each for each in self._unconfirmed.values() if each.row.head == head}, 0
+        if self._database:
+            # In one view, or a generation begun in between would be neither tried nor collided with.
+            with self._database.read() as connection:
+                if ordinal := positions.next_ordinal(connection, head):
+                    found.update(map(self.adopt, positions.generations_opening_with(connection, head, marks)))
+        ordinal = max([ordinal, *(each.row.ordinal + 1 for each in found)])
+        return sorted(found, key=lambda generation: -generation.row.ordinal), ordinal
+
     def blank(self, head: int, ordinal: int) -> Generation:
         """A generation that exists only once something is added to it."""
         identity = fingerprint.digest(b"%d %d" % (head, ordinal))
@@ -119,7 +130,7 @@ class Ledger:
         with self._database.read() as connection:
             stored = positions.segments_from(connection, generation.row.id, position, _SEGMENTS_AT_A_TIME)
             # Another process may have lengthened the last of them.
-            for row in positions.generations_with_head(connection, generation.row.head):
+            if row := positions.find_generation(connection, generation.row.id):
                 self.adopt(row)
         if not stored:
             raise Conflict("the database has lost read positions that it held a moment ago")

@@ -58,6 +58,8 @@ class LogFile:
         self.leftover = b""
         # How much of the file, on disk, pieces have accounted for.
         self.covered = 0
+        # The records before this position are stored under another generation.
+        self.known = 0
         self.job = None
         self._content = None
 
@@ -109,6 +111,13 @@ class LogFile:
         with suppress(OSError, Changed):
             if self.place and self.place.position:
                 return self.content().edges(self.place.position).digest() == self.place.edges
+        return False
+
+    def was_truncated(self) -> bool:
+        """Whether the file can be opened, and no longer holds the bytes that were read from it."""
+        with suppress(OSError, Changed):
+            if self.place and self.place.position and not self.content().compressed:
+                return self.content().edges(self.place.position).digest() != self.place.edges
         return False
 
     def rest(self) -> None:

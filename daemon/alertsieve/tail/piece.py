@@ -1,7 +1,9 @@
 """What the reader is given, and what it hands back."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -18,6 +20,19 @@ class Watch:
     pattern: str
     sensor: str
     options: ReadOptions
+    # The folder that its logs are rotated into, if not their own.
+    archive: str | None = None
+    # The files that alertsieve writes.
+    outputs: tuple[str, ...] = ()
+
+
+class RicherLogs(NamedTuple):
+    """The logs beside a source that may hold its alerts with more detail."""
+
+    # By source id.
+    names: dict[int, str]
+    # What to add to the source's times before comparing them.
+    shift: int
 
 
 class Conflict(Exception):  # noqa: N818
@@ -35,11 +50,20 @@ class Piece:
     # The bytes on disk that the piece covers.
     size: int
     checkpoint: positions.Checkpoint = field(default=positions.Checkpoint(), repr=False)
+    richer: RicherLogs | None = None
+    # Whatever else must happen in the same transaction.
+    also: tuple[Callable[[Connection], object], ...] = field(default=(), repr=False)
+    # What the operator should be told of this piece.
+    notes: tuple[str, ...] = ()
+    # The richer log for which alerts were passed over, and how many.
+    duplicates: tuple[str, int] | None = None
 
     def save(self, connection: Connection) -> None:
         """Store the position, in the transaction that stores the records."""
         if not positions.save(connection, self.checkpoint):
             raise Conflict(f"another process has just read the same part of {self.path}")
+        for action in self.also:
+            action(connection)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ class ProblemBoard:
     def post(
         self,
         problems: Mapping[SourceKey, str],
-        sources: Collection[SourceKey],
+        sources: Callable[[], Collection[SourceKey]],
         own: Callable[[], Collection[SourceKey]],
     ) -> None:
         """Write what has changed. `own` is all that this process answers for; `sources` have files."""
@@ -26,10 +26,11 @@ class ProblemBoard:
             self._posted = {key: left_over[key] for key in own() if key in left_over}
         if problems == self._posted:
             return
+        with_files = sources()
         with self._database.write() as connection:
             for key in sorted(problems.keys() | self._posted.keys()):
                 if problems.get(key) != self._posted.get(key):
                     positions.set_problem(connection, key, problems.get(key))
-                    if key not in problems and key not in sources:
+                    if key not in problems and key not in with_files:
                         positions.remove_unread_source(connection, key)
         self._posted = dict(problems)

@@ -6,18 +6,25 @@ import resource
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from alertsieve.formats.parser import Parser
-from alertsieve.tail.discovery import NO_LOGS, Choice, Discovery, Found, Survey
+from alertsieve.tail import crowd, expiry, former_sources
+from alertsieve.tail.discovery import NO_LOGS, Discovery
+from alertsieve.tail.gaps import Gaps
 from alertsieve.tail.hints import Hints
 from alertsieve.tail.ledger import Ledger
+from alertsieve.tail.log_file import LogFile
 from alertsieve.tail.piece import Conflict, Piece, Problem, Watch, printable
 from alertsieve.tail.pipe import Pipe
 from alertsieve.tail.problem_board import ProblemBoard
 from alertsieve.tail.rotation import Allowance
 from alertsieve.tail.source import Source
 from alertsieve.tail.source_record import SourceRecord, source_key
+from alertsieve.tail.survey import Choice, Found, Survey
+from alertsieve.tail.twins import Twins
 from alertsieve_db.database import Database
+from alertsieve_db.positions import SourceKey
 
 __all__ = ["Conflict", "Piece", "Problem", "Reader", "Watch"]
 
@@ -25,7 +32,9 @@ __all__ = ["Conflict", "Piece", "Problem", "Reader", "Watch"]
 _SWEEP_SECONDS = 60.0
 # How often, during one source's backlog, the others are looked at.
 _TURN_SECONDS = 0.05
+_QUICK_LOOK_SECONDS = 0.03
 _MOST_OPEN_FILES = 256
+_EXPIRY_SECONDS = 3600.0
 
 
 class Reader:
@@ -41,8 +50,16 @@ class Reader:
         self._ledger = self._new_ledger()
         self._spare_ids = itertools.count(1)
         self._allowance = Allowance(min(_MOST_OPEN_FILES, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 4))
+        self._crowd_allowance = Allowance(self._allowance.left // 4)
+        self._crowd_lock = crowd.shared_lock(watches)
+        self._attention = crowd.Attention()
+        self._twins = Twins()
+        self._gaps = Gaps(database) if database and follow else None
+        self._has_new_sources = False
+        # Until every source has been looked at and prepared since the last survey or reset.
+        self._is_behind_survey = True
         self._board = ProblemBoard(database) if database and follow else None
-        self._looked_at = self._swept_at = -math.inf
+        self._next_look_at = self._swept_at = self._expired_at = -math.inf
         self._known_paths: set[str] = set()
         self._guard = threading.RLock()
         self._hints = Hints(lambda path: path in self._known_paths) if follow else None
@@ -60,26 +77,33 @@ class Reader:
                     return
                 piece = source.step()
                 ledger.trim()
+                if piece and piece.parsed.alerts.height and (richer := self._twins.richer_logs(source)):
+                    piece = replace(piece, richer=richer)
             if piece:
                 yield piece
 
     def _in_turns(self) -> Iterator[Source]:
         self._refresh()
         while True:
-            yield from (source for source in list(self._sources.values()) if source.is_busy)
-            needs_survey = any(source.needs_survey for source in self._sources.values())
-            is_behind = any(source.is_busy for source in self._sources.values())
-            if needs_survey or (is_behind and time.monotonic() - self._looked_at > _TURN_SECONDS):
+            yield from (source for source in self._attention.to_read() if source.is_busy)
+            needs_survey = any(source.needs_survey for source in self._attention.awake)
+            is_behind = any(source.is_busy for source in self._attention.awake)
+            if needs_survey or (is_behind and time.monotonic() > self._next_look_at):
                 self._refresh()
             elif is_behind:
                 continue
             self._post_problems()
+            self._review_gaps()
             if not (needs_survey or is_behind):
+                self._expire_marks_now_and_then()
                 return
 
     def _one_by_one(self) -> Iterator[Source]:
         self._refresh()
-        for source in list(self._sources.values()):
+        sources = list(self._sources.values())
+        for source in self._twins.in_order(
+            sorted(sources, key=lambda each: each.is_in_crowd * each.modified)
+        ):
             while True:
                 if source.needs_survey:
                     source.found = self._discovery.survey(afresh=True).find(source.found)
@@ -95,62 +119,124 @@ class Reader:
             source.record.unlock()
 
     def _refresh(self) -> None:
-        self._look()
-        for key, source in list(self._sources.items()):
+        started = time.monotonic()
+        looked_at = self._look()
+        if self._has_new_sources and self._database:
+            former_sources.merge(self._database, self._survey)
+        self._has_new_sources = False
+        gone = False
+        for source in looked_at:
             source.prepare(self._ledger)
-            if source.is_gone and key not in self._survey.sources:
+            if (
+                source.is_gone
+                and (key := (source.found.watch.sensor, source.found.name)) not in self._survey.sources
+            ):
+                gone = True
+                # The others still need a lock that is shared.
+                source.record.locked &= not source.is_in_crowd
                 self._sources.pop(key).close()
+        self._is_behind_survey = False
+        if gone:
+            self._sources_have_changed()
+        elif self._follow:
+            self._attention.let_sleep()
+        if self._follow:
+            for source in looked_at:
+                self._twins.pace(source)
+        # A look at thousands of files must not take most of the time.
+        cost = time.monotonic() - started
+        self._next_look_at = started + (
+            _TURN_SECONDS if cost < _QUICK_LOOK_SECONDS else cost + min(4 * cost, 1)
+        )
 
-    def _look(self) -> None:
+    def _look(self) -> list[Source]:
         """Needs no database, so that files are held open even while it is down."""
-        self._looked_at = now = time.monotonic()
+        now = time.monotonic()
         sweep = not self._follow or now - self._swept_at > _SWEEP_SECONDS
         if sweep:
             self._swept_at = now
-        afresh = sweep or any(source.needs_survey for source in self._sources.values())
+        afresh = sweep or any(source.needs_survey for source in self._attention.awake)
         survey = self._discovery.survey(afresh=afresh)
         if survey is not self._survey:
             self._take_in(survey)
         hinted = self._hints.take_paths() if self._hints else ()
-        for source in self._sources.values():
+        if self._is_behind_survey:
+            sources = list(self._sources.values())
+        else:
+            sources = self._attention.to_look_at(hinted)
+        for source in sources:
             source.look(hinted)
+        return sources
 
     def _take_in(self, survey: Survey) -> None:
         self._survey = survey
         for source in self._sources.values():
             source.found = survey.find(source.found)
+        crowded = crowd.crowded_choices(survey)
         for key, found in survey.sources.items():
             if key not in self._sources:
-                self._sources[key] = self._new_source(found)
+                self._sources[key] = self._new_source(found, found.choice in crowded and not found.is_pipe)
+                self._has_new_sources = True
+        self._sources_have_changed()
         if self._hints:
             self._known_paths = {path for found in survey.sources.values() for path in found.paths}
-            with_logs = {found.folder for found in survey.sources.values()}
-            self._hints.watch(sorted(survey.folders, key=lambda folder: (folder not in with_logs, folder)))
+            self._hints.watch(survey.folders)
 
-    def _new_source(self, found: Found) -> Source:
+    def _sources_have_changed(self) -> None:
+        self._is_behind_survey = True
+        self._attention.take_in(self._sources.values())
+        self._twins.take_in(self._sources.values())
+
+    def _new_source(self, found: Found, is_in_crowd: bool) -> Source:
         key = source_key(found.watch.sensor, found.name)
-        record = SourceRecord(key, self._database, self._spare_ids, follow=self._follow)
+        lock, allowance = (
+            (self._crowd_lock, self._crowd_allowance) if is_in_crowd else (None, self._allowance)
+        )
+        record = SourceRecord(key, self._database, self._spare_ids, lock, follow=self._follow)
         kind = Pipe if found.is_pipe else Source
-        return kind(found, record, self._parsers[found.watch.options], self._allowance, follow=self._follow)
+        return kind(
+            found, record, self._parsers[found.watch.options], allowance, self._gaps, follow=self._follow
+        )
+
+    def _files(self) -> list[LogFile]:
+        return [file for source in self._sources.values() for file in source.files]
+
+    def _review_gaps(self) -> None:
+        if self._gaps and self._gaps.any_open:
+            own = {source.record.stored_id for source in self._sources.values() if not source.is_taken}
+            self._gaps.review(self._files(), own, any(each.is_identifying for each in self._attention.awake))
+
+    def _expire_marks_now_and_then(self) -> None:
+        if time.monotonic() - self._expired_at > _EXPIRY_SECONDS and not self.expire_marks():
+            self._expired_at = time.monotonic()
+
+    def expire_marks(self) -> bool:
+        """Drop some of what is known of files that are long gone. True if there may be more."""
+        return self._database is not None and expiry.expire_marks(self._database, self._files())
 
     def _post_problems(self) -> None:
         if self._board is None:
             return
         problems = {source_key(*key): message for key, message in self._survey.problems.items()}
-        ours = {source.record.key: source for source in self._sources.values() if not source.is_taken}
-        for key, source in ours.items():
-            if serious := [problem for problem in source.problems() if problem.fatal]:
-                problems[key] = str(serious[-1])
+        for source in self._attention.awake:
+            if not source.is_taken and (serious := [each for each in source.problems() if each.fatal]):
+                problems[source.record.key] = str(serious[-1])
+
+        def ours() -> set[SourceKey]:
+            return {source.record.key for source in self._sources.values() if not source.is_taken}
+
         self._board.post(
-            problems, ours, lambda: {*ours, *(source_key(*key) for key in self._survey.searched)}
+            problems, ours, lambda: {*ours(), *(source_key(*key) for key in self._survey.searched)}
         )
 
     def wait(self, timeout: float) -> None:
         """Sleep until there may be something to read, `wake` is called, or the time is up."""
         assert self._hints, "only a follower waits"
-        sources = list(self._sources.values())
+        sources = list(self._attention.awake)
         now = time.monotonic()
-        timeout = min([timeout, *(source.due - now for source in sources if source.due is not None)])
+        due = [source.due for source in sources if source.due is not None]
+        due += self._gaps.due_times() if self._gaps else ()
+        timeout = min([timeout, *(each - now for each in due)])
         pipes = [source.descriptor for source in sources if isinstance(source, Pipe)]
         self._hints.wait(timeout, [descriptor for descriptor in pipes if descriptor is not None])
 
@@ -165,13 +251,20 @@ class Reader:
             self._ledger = self._new_ledger()
             for source in self._sources.values():
                 source.reset()
+            self._twins = Twins()
+            self._sources_have_changed()
             if self._follow:
                 self._look()
 
     def problems(self) -> list[Problem]:
-        sources = list(self._sources.values())
+        with self._guard:
+            return self._problems()
+
+    def _problems(self) -> list[Problem]:
+        sources = list(self._attention.awake)
         found = [Problem(printable(path), text, True) for (_, path), text in self._survey.problems.items()]
         found += [problem for source in sources for problem in source.problems()]
+        found += self._gaps.problems() if self._gaps else ()
         if not self._follow:
             # A folder's other files are no fault, unless they are all that it has.
             with_logs = {source.found.watch for source in sources if not source.holds_no_log}
@@ -179,9 +272,13 @@ class Reader:
             found += [Problem(printable(each.pattern), NO_LOGS, True) for each in without - with_logs]
         return found
 
+    def passed_over(self) -> dict[str, str]:
+        """What is left unread on purpose, and why."""
+        return {printable(path): why for path, why in self._survey.passed_over.items()}
+
     def pending_bytes(self) -> int:
         """The bytes on disk that no piece has covered yet. For a pipe, only those that have arrived."""
-        if self._looked_at == -math.inf:
+        if self._next_look_at == -math.inf:
             with self._guard:
                 self._refresh()
         return sum(source.pending_bytes() for source in list(self._sources.values()))

@@ -6,18 +6,19 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import TypeVar
 
+from alertsieve import times
 from alertsieve.alerts import ALERT_SCHEMA, ATTACHMENT_SCHEMA
 from alertsieve.formats.base import Chunk, Ending, Parsed, WrongFileError
 from alertsieve.formats.parser import Parser
-from alertsieve.tail import fingerprint, judging, matching
+from alertsieve.tail import fingerprint, judging, matching, unfinished
 from alertsieve.tail.content import open_content
-from alertsieve.tail.discovery import Choice, Found
 from alertsieve.tail.ledger import Generation, Ledger
 from alertsieve.tail.log_file import Changed, LogFile, Place
 from alertsieve.tail.matching import Match
 from alertsieve.tail.piece import Piece, Problem, printable
 from alertsieve.tail.rotation import Rotation
 from alertsieve.tail.source_record import SourceRecord
+from alertsieve.tail.survey import Choice, Found
 from alertsieve_db.positions import Advance, Checkpoint, FileRow, Progress
 
 CHUNK_SIZE = 8 << 20
@@ -42,6 +43,8 @@ class Reading:
     parser: Parser
     # Whether anyone will look again, so that a half-written record is worth waiting for.
     more_may_come: bool
+    # The size beyond which the file is not to be read yet.
+    limit: int | None = None
 
     def __post_init__(self) -> None:
         self._stamp = self.file.stamp
@@ -64,7 +67,7 @@ class Reading:
             if match is None or match.shorter:
                 yield from self._finish(None, (), b"")
                 return
-            data = file.content().read(match.position, size)
+            data = file.content().read(match.position, self._allowed(match.position, size))
             self._check_unchanged(match, data)
             at_end = len(data) < size
             parsed, advances = self._consume(match, data, self._ending() if at_end else Ending.OPEN)
@@ -75,6 +78,12 @@ class Reading:
             size = self._next_size(parsed) if advances else 2 * size
             if advances:
                 yield self._piece(parsed, advances)
+
+    def _allowed(self, position: int, size: int) -> int:
+        if self.limit is None or self.limit >= self._stamp.size or self.file.content().compressed:
+            return size
+        self._settled = False
+        return min(size, max(0, self.limit - self.file.content().on_disk(position)))
 
     def _next_size(self, last: Parsed | None) -> int:
         """Large batches are quicker, but a daemon must spare memory, and many hosts cost most."""
@@ -89,16 +98,19 @@ class Reading:
     def _locate(self) -> Generator[Piece, None, Match | None]:
         """Find where the file's new bytes begin. None if it is plain that there are none."""
         file = self.file
+        if file.place and not file.place.checked and unfinished.was_in_doubt(file.place.generation.state):
+            file.lose_place()
         if file.place and not file.place.position and not file.content().compressed:
             # With no edges to check, nothing shows that even the padding is as it was.
             file.lose_place()
         content = file.content()
-        match: Match | None
+        match: Match | matching.Doubt | None
         if (place := file.place) is None:
             if not (start := content.read(0, fingerprint.HEAD_SIZE)):
                 return None
             head = fingerprint.head(self.found.watch.sensor, start)
-            match = yield from self._pausing(matching.identify(content, self.ledger, head, self._precedes))
+            search = matching.identify(content, self.ledger, head, self._precedes, self._is_alert)
+            match, file.known = yield from self._pausing(search)
         else:
             edges = content.edges(place.position)
             if edges.digest() != place.edges:
@@ -109,9 +121,9 @@ class Reading:
             if not place.checked and (content.compressed or place.position <= RECHECK_SIZE):
                 match = Match(place.generation, 0, content.edges(0))
         # Another file may add to the generation during any pause.
-        while match and not match.shorter and match.position < match.generation.length:
-            match = yield from self._pausing(matching.compare(content, self.ledger, match))
-        if match is None:
+        while isinstance(match, Match) and not match.shorter and match.position < match.generation.length:
+            match = yield from self._pausing(matching.compare(content, self.ledger, match, self._is_alert))
+        if not isinstance(match, Match):
             raise Changed
         if match.generation.begun:
             file.place = Place(match.generation, match.position, content.origin, match.edges.digest())
@@ -128,6 +140,11 @@ class Reading:
             yield Piece(
                 self.found.watch.sensor, self.record.id(), printable(self.file.path), nothing(), covered
             )
+
+    def _is_alert(self, line: bytes, like: Generation) -> bool:
+        file = self.file
+        is_final = not self.more_may_come or file.content().compressed or self.rotation.is_closed(file)
+        return is_final and unfinished.is_alert(self.parser, line, like.state, file.modified)
 
     def _is_live(self) -> bool:
         return self.file.listed and self.file.path == self.found.name
@@ -172,7 +189,10 @@ class Reading:
                 return self._join(earlier, match, data, ending)
             if self.found.choice < Choice.NAMED and not self.record.has_history:
                 judging.check_is_log(self.parser, content, self._stamp.size, self.file.modified)
-        parsed = self.parser.parse(self._chunk(data, match.position, ending), generation.state)
+        chunk = self._chunk(data, match.position, ending)
+        parsed = unfinished.parse(self.parser, content, chunk, generation.state)
+        if match.position < self.file.known:
+            parsed = unfinished.beyond(self.file.known, self.parser, chunk, generation.state, parsed)
         if not parsed.consumed:
             return None, ()
         return parsed, (self._advance(match, data[: parsed.consumed], parsed),)
@@ -181,10 +201,10 @@ class Reading:
         """Bytes newer than the listing may follow a rotation or a late write that has not been seen yet."""
         if not self.more_may_come or self.found.is_pipe:
             return
-        times = self.file.put_off[1] if self.file.put_off[0] == head else 0
-        is_newer = times == 0 and self.file.settles_at > self.found.listed_at
-        if is_newer or (times < _MOST_RELISTINGS and self.found.is_out_of_date()):
-            self.file.put_off = head, times + 1
+        count = self.file.put_off[1] if self.file.put_off[0] == head else 0
+        is_newer = count == 0 and self.file.settles_at > self.found.listed_at
+        if is_newer or (count < _MOST_RELISTINGS and self.found.is_out_of_date()):
+            self.file.put_off = head, count + 1
             raise Changed
 
     def _chunk(self, data: bytes, position: int, ending: Ending) -> Chunk:
@@ -293,7 +313,9 @@ class Reading:
     def _give_up(self, match: Match, leftover: bytes) -> tuple[Parsed | None, tuple[Advance, ...]]:
         """Keep an incomplete last record as unreadable, without reading past it."""
         generation, content = match.generation, self.file.content()
-        parsed = self.parser.parse(self._chunk(leftover, match.position, Ending.CLOSED), generation.state)
+        parsed = unfinished.parse(
+            self.parser, content, self._chunk(leftover, match.position, Ending.CLOSED), generation.state
+        )
         if parsed.alerts.height or parsed.attachments.height:
             return parsed, (self._advance(match, leftover, parsed),)
         advance = self.ledger.pass_over(generation, leftover, joined=False)
@@ -351,7 +373,7 @@ class Reading:
         offset = self._stamp.size if place.finished else file.content().on_disk(place.position)
         size = self._cover(offset if covered is None else covered)
         source_id, generation_id, path = record.id(), place.generation.row.id, printable(file.path)
-        record.has_history = True
+        record.read_at = times.now()
         if self._is_live():
             record.live_inode, record.live_generation_id = file.inode, generation_id
             record.live_left = False
@@ -373,7 +395,9 @@ class Reading:
             advances,
             () if self.found.is_pipe else (row,),
             vanished,
-            Progress(source_id, *record.shown, record.live_inode, record.live_generation_id, record.live_left),
+            Progress(
+                source_id, *record.shown, record.live_inode, record.live_generation_id, record.live_left
+            ),
         )
         self._stored_place = place
         return Piece(self.found.watch.sensor, source_id, path, parsed or nothing(), size, checkpoint)

@@ -1,5 +1,6 @@
 """The files of one source, kept track of through renames and deletions."""
 
+import heapq
 import os
 import time
 from collections.abc import Callable, Collection
@@ -7,9 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from alertsieve.tail.discovery import Found
 from alertsieve.tail.log_file import Changed, LogFile
 from alertsieve.tail.stamp import Stamp
+from alertsieve.tail.survey import Found
 
 # How long a file must lie idle, once its successor has been written to, before it counts as closed.
 LATE_WRITE_SECONDS = 60.0
@@ -17,6 +18,8 @@ LATE_WRITE_SECONDS = 60.0
 ORPHAN_SECONDS = 3600.0
 # Older files than these are looked at only on a hint, or when the folder is surveyed again.
 _POLLED_FILES = 32
+# The same for files that only look like rotations, such as the logs of a sensor's threads.
+_POLLED_DOUBTFUL = 256
 
 
 @dataclass
@@ -36,17 +39,21 @@ class Rotation:
         self._found: Found | None = None
         self._held: set[LogFile] = set()
         self._by_path: dict[str, LogFile] = {}
+        self._doubtful: list[LogFile] = []
+        # The files that have appeared since the first listing, and have not been opened yet.
+        self._arrived: set[LogFile] = set()
 
     def relist(self, found: Found) -> bool:
         """Take in a new listing. False if it is the old one."""
         if found is self._found:
             return False
-        self._found = found
+        is_first, self._found = self._found is None, found
         known = {file.inode: file for file in self.files}
+        inodes_before = set(known)
         listed: dict[int, LogFile] = {}
         # Newest first, so that nothing is seen in a new file without what preceded it in an old one.
         for path in reversed(found.paths):
-            if (stamp := _stamp(path)) and stamp.inode not in listed:
+            if (stamp := Stamp.at(path)) and stamp.inode not in listed:
                 file = known.pop(stamp.inode) if stamp.inode in known else LogFile(path, stamp)
                 listed[stamp.inode] = file
                 file.path, file.listed = path, True
@@ -62,6 +69,11 @@ class Rotation:
             if file.held:
                 self._insert_unlisted(file, after=before[: before.index(file)])
         self._by_path = {file.path: file for file in listed.values()}
+        doubtful = (file for file in listed.values() if file.path in found.doubtful)
+        self._doubtful = heapq.nlargest(_POLLED_DOUBTFUL, doubtful, key=lambda file: file.modified)
+        if not is_first:
+            self._arrived.update(file for file in listed.values() if file.inode not in inodes_before)
+            self._arrived.intersection_update(listed.values())
         return True
 
     def _insert_unlisted(self, file: LogFile, after: Collection[LogFile] = ()) -> None:
@@ -81,18 +93,31 @@ class Rotation:
     def poll(self, hinted: Collection[str]) -> list[LogFile]:
         """Look at the files that are likely to change, and return them oldest first."""
         polled = self.files[-_POLLED_FILES:]
-        others = self._held.union(self._by_path[path] for path in hinted if path in self._by_path)
+        others = self._held.union(
+            self._doubtful, (self._by_path[path] for path in hinted if path in self._by_path)
+        )
         if others := others.difference(polled):
             polled = [file for file in self.files if file in others] + polled
         for file in reversed(polled):
             if not file.listed:
                 with suppress(OSError):
                     file.restat()
-            elif (stamp := _stamp(file.path)) and stamp.inode == file.inode:
+            elif (stamp := Stamp.at(file.path)) and stamp.inode == file.inode:
                 file.observe(stamp)
             else:
                 raise Changed
         return polled
+
+    def hold_unread(self, unread: Collection[LogFile]) -> None:
+        """Keep open those that are new. A long history is not, or it would use up the descriptors."""
+        arrived, self._arrived = self._arrived, set()
+        for file in (*reversed(self.files[-_POLLED_FILES:]), *self._doubtful[:_POLLED_FILES], *arrived):
+            if file in unread:
+                self.hold(file)
+
+    @property
+    def holds_any(self) -> bool:
+        return bool(self._held)
 
     def hold(self, file: LogFile) -> None:
         """Keep a file open, so that it stays readable whatever happens to its name."""
@@ -104,11 +129,15 @@ class Rotation:
                 self._held.add(file)
                 self._allowance.left -= 1
 
-    def release_idle(self, is_stored: Callable[[LogFile], bool]) -> None:
+    def release_idle(self, is_stored: Callable[[LogFile], bool], *, sparingly: bool) -> None:
+        """`sparingly` lets go of the newest file too, unless it is being written to."""
+        newest = {*self.files[-_POLLED_FILES:], *self._doubtful[:_POLLED_FILES]} if self._held else ()
         for file in list(self._held):
             unread_for = time.monotonic() - file.read_at
             orphaned = not file.listed and min(unread_for, file.idle_seconds) > ORPHAN_SECONDS
-            if unread_for > LATE_WRITE_SECONDS and (orphaned or self.is_closed(file)) and is_stored(file):
+            is_over = unread_for > LATE_WRITE_SECONDS and (orphaned or self.is_closed(file))
+            is_spare = file not in newest or (sparingly and file.idle_seconds > LATE_WRITE_SECONDS)
+            if (is_over or (is_spare and file.listed)) and is_stored(file):
                 self.release(file)
 
     def release(self, file: LogFile) -> None:
@@ -134,6 +163,8 @@ class Rotation:
         """The files that its writer may have come from: the nearest that has been read, and any deleted."""
         earlier = self.files[: self.files.index(file)]
         nearest = next((other for other in reversed(earlier) if other.place or other.leftover), None)
+        if all(other.listed for other in self._held):
+            return [nearest] if nearest else []
         deleted = [other for other in earlier if not other.listed and other is not nearest]
         return [nearest, *reversed(deleted)] if nearest else []
 
@@ -147,7 +178,7 @@ class Rotation:
         """Find a file that was given an unforeseen name while nothing was watching."""
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
-                if entry.inode() % 2**63 == inode and entry.is_file() and (stamp := _stamp(entry.path)):
+                if entry.inode() % 2**63 == inode and entry.is_file() and (stamp := Stamp.at(entry.path)):
                     file = LogFile(entry.path, stamp)
                     self.hold(file)
                     if file.held:
@@ -161,10 +192,3 @@ class Rotation:
             file.close()
         self._allowance.left += len(self._held)
         self._held.clear()
-
-
-def _stamp(path: str) -> Stamp | None:
-    try:
-        return Stamp.of(os.stat(path))  # noqa: PTH116
-    except OSError:
-        return None

@@ -1,13 +1,15 @@
 """One log across its rotations: which of its files to read next."""
 
+import math
 import time
 from collections.abc import Collection
 
+from alertsieve import times
 from alertsieve.formats.base import WrongFileError
 from alertsieve.formats.parser import Parser
 from alertsieve.tail import names
 from alertsieve.tail.advice import cannot_read
-from alertsieve.tail.discovery import Choice, Found
+from alertsieve.tail.gaps import Gaps
 from alertsieve.tail.judging import SAMPLE_SIZE
 from alertsieve.tail.ledger import Ledger
 from alertsieve.tail.log_file import Changed, LogFile, Place
@@ -15,6 +17,8 @@ from alertsieve.tail.piece import Piece, Problem, printable
 from alertsieve.tail.reading import Reading
 from alertsieve.tail.rotation import Allowance, Rotation
 from alertsieve.tail.source_record import SourceRecord
+from alertsieve.tail.survey import Choice, Found
+from alertsieve_db.gaps import GapRow
 
 # A gzip file that changed this recently, and whose original is still there, is still being written.
 _COMPRESSING_SECONDS = 2.0
@@ -23,8 +27,16 @@ _JUDGE_AGAIN_SECONDS = 10.0
 
 class Source:
     def __init__(
-        self, found: Found, record: SourceRecord, parser: Parser, allowance: Allowance, *, follow: bool
+        self,
+        found: Found,
+        record: SourceRecord,
+        parser: Parser,
+        allowance: Allowance,
+        gaps: Gaps | None,
+        *,
+        follow: bool,
     ) -> None:
+        self._gaps = gaps
         self.found = found
         self.record = record
         self._parser = parser
@@ -39,9 +51,14 @@ class Source:
         self.needs_survey = False
         # When a file whose last change was too recent to trust is to be looked at again.
         self.due: float | None = None
+        # While it is held, nothing is read. With limits, each inode is read only up to its size there.
+        self.is_held = False
+        self.limits: dict[int, int] | None = None
+        self._looked_at = self._caught_up_at = -math.inf
 
     def look(self, hinted: Collection[str]) -> None:
         """See which files have changed, and open them. This works while the database is down."""
+        self._caught_up_at, self._looked_at = self.caught_up_at, time.monotonic()
         self.needs_survey = False
         relisted = self._rotation.relist(self.found)
         try:
@@ -54,9 +71,10 @@ class Source:
             self._hold_files()
 
     def _hold_files(self) -> None:
-        newest = self._rotation.files[-1:] if self.record.has_history else []
-        for file in (*newest, *reversed(self._queue)):
-            self._rotation.hold(file)
+        if self.files and self.record.has_history and not self.is_in_crowd:
+            self._rotation.hold(self.files[-1])
+        if self._queue:
+            self._rotation.hold_unread(self._queue)
 
     def _enqueue(self, files: list[LogFile], *, in_order: bool) -> None:
         self.due = None
@@ -86,6 +104,7 @@ class Source:
             return
         rows = {row.inode: (row, generation) for row, generation in self.record.load()}
         live = self.record.live_inode
+        last = rows[live][0] if live in rows else None
         stray = None
         if self._follow and live in rows and all(file.inode != live for file in self._rotation.files):
             stray = self._rotation.recover(self.found.folder, rows[live][0].inode)
@@ -103,6 +122,8 @@ class Source:
         # The inode alone does not show that it is the same file, and not a later user of the number.
         if stray and not stray.is_as_left():
             self._rotation.release(stray)
+        if last and not self.record.live_left and (live in rows or (stray and stray not in self.files)):
+            self._suspect_gap(printable(self.found.name), last.generation_id, last.position)
         # A one-off read sees only the files it was given, so it cannot tell that the others are gone.
         self._rotation.vanished = set(rows) if self._follow else set()
         self._ledger, self._queue = ledger, {}
@@ -119,7 +140,38 @@ class Source:
             if self._follow and self._queue:
                 self.claim(ledger)
         if self._follow:
-            self._rotation.release_idle(lambda file: self.is_taken or self._is_stored(file, ledger))
+            self._rotation.release_idle(
+                lambda file: self.is_taken or self._is_stored(file, ledger), sparingly=self.is_in_crowd
+            )
+            self._note_rotation()
+
+    def _note_rotation(self) -> None:
+        record = self.record
+        if record.live_inode is None or record.live_left or self.is_taken or self._ledger is None:
+            return
+        if not any(file.inode == record.live_inode and self._is_live(file) for file in self.files[-1:]):
+            record.note_live_left()
+
+    def _is_live(self, file: LogFile) -> bool:
+        return file.listed and file.path == self.found.name
+
+    def _suspect_gap(self, path: str, generation_id: int, position: int) -> None:
+        if self._gaps and position and self.record.stored_id:
+            read_at = self.record.read_at or times.now()
+            self._gaps.suspect(GapRow(self.record.stored_id, generation_id, path, position, read_at, None))
+
+    def _check_for_truncation(self, file: LogFile) -> None:
+        """Other files' inodes are reused, which looks the same. So only one that is written to counts."""
+        record, place, path = self.record, file.place, printable(file.path)
+        is_live = self._is_live(file) and file.inode == record.live_inode
+        may_be_written = file is self.files[-1] or file.path in self.found.doubtful
+        is_same = place and ((place.checked and file.held) or (record.shown and record.shown[0] == path))
+        if is_live and record.live_left:
+            return
+        if self._gaps and place and (is_live or (may_be_written and is_same)) and file.was_truncated():
+            self._suspect_gap(path, place.generation.row.id, place.position)
+            if is_live:
+                record.note_live_left()
 
     def claim(self, ledger: Ledger) -> bool:
         """Become the source's one reader, unless another process is."""
@@ -139,7 +191,42 @@ class Source:
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._queue) and not self.needs_survey
+        return bool(self._queue) and not self.needs_survey and not self.is_held
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._queue) or self.needs_survey
+
+    @property
+    def caught_up_at(self) -> float:
+        """All that had been written by then has been read. On the monotonic clock."""
+        return self._caught_up_at if self.has_work else self._looked_at
+
+    @property
+    def is_identifying(self) -> bool:
+        return self.needs_survey or any(
+            not (file.place and file.place.checked) and file.stamp.size for file in self._queue
+        )
+
+    @property
+    def is_in_crowd(self) -> bool:
+        return self.record.shared_lock is not None
+
+    @property
+    def is_lively(self) -> bool:
+        return self.has_work or self.due is not None or self._rotation.holds_any
+
+    @property
+    def files(self) -> list[LogFile]:
+        """Oldest first."""
+        return self._rotation.files
+
+    @property
+    def modified(self) -> float:
+        return self._rotation.files[-1].modified if self._rotation.files else 0.0
+
+    def unread(self) -> list[LogFile]:
+        return list(self._queue)
 
     def step(self) -> Piece | None:
         """Read at most one chunk."""
@@ -154,13 +241,17 @@ class Source:
                 self._ledger,
                 self._parser,
                 self._more_may_come(),
+                None if self.limits is None else self.limits.get(file.inode, 0 if self._follow else None),
             )
             file.job = reading.run()
         piece = None
         try:
             piece = next(file.job, None)
         except Changed:
+            self._check_for_truncation(file)
             file.forget()
+            if not file.held:
+                file.close()
             self.needs_survey = True
             return None
         except WrongFileError as error:
@@ -175,7 +266,16 @@ class Source:
             file.rest()
             if file.has_changed and file.problem is None:
                 self.due = min(self.due or file.settles_at, file.settles_at)
+            if self._follow and self.limits is not None:
+                self._use_up_limit(self.limits, file)
         return piece
+
+    def _use_up_limit(self, limits: dict[int, int], file: LogFile) -> None:
+        limits.pop(file.inode, None)
+        if not any(other.inode in limits for other in self._queue):
+            # What is left came later, and waits to be given limits of its own.
+            self.limits, self.is_held = None, bool(self._queue)
+            self.due = time.monotonic() if self._queue else self.due
 
     def _more_may_come(self) -> bool:
         return self._follow
@@ -213,6 +313,7 @@ class Source:
     def reset(self) -> None:
         self.record.unlock()
         self._ledger = None
+        self.limits = None
         for file in self._rotation.files:
             file.forget()
         self._queue = dict.fromkeys(self._rotation.files)

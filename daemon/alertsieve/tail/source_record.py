@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from alertsieve.tail.piece import printable
-from alertsieve_db import positions
+from alertsieve_db import gaps, positions
 from alertsieve_db.database import Database
 from alertsieve_db.errors import StoreError
 from alertsieve_db.positions import FileRow, GenerationRow, SourceKey
@@ -17,15 +17,25 @@ def source_key(sensor: str, name: str) -> SourceKey:
 
 class SourceRecord:
     def __init__(
-        self, key: SourceKey, database: Database | None, spare_ids: Iterator[int], *, follow: bool
+        self,
+        key: SourceKey,
+        database: Database | None,
+        spare_ids: Iterator[int],
+        shared_lock: str | None,
+        *,
+        follow: bool,
     ) -> None:
+        """`shared_lock` stands in for a lock of its own, in a crowd of sources."""
+        self.shared_lock = shared_lock
         self.key = key
         self._database = database
         self._spare_ids = spare_ids
         self._follow = follow
         self._id: int | None = None
+        # The row's id, if it has one.
+        self.stored_id: int | None = None
         self.locked = False
-        self.has_history = False
+        self.read_at: int | None = None
         self.live_inode: int | None = None
         self.live_generation_id: int | None = None
         self.live_left = False
@@ -37,7 +47,7 @@ class SourceRecord:
         if self._id is None and self._database:
             with self._database.write() as connection:
                 source_id = positions.add_source(connection, self.key, followed=self._follow)
-            self._id = source_id
+            self._id = self.stored_id = source_id
         elif self._id is None:
             self._id = next(self._spare_ids)
         return self._id
@@ -49,7 +59,8 @@ class SourceRecord:
             row = positions.find_source(connection, self.key)
             files = positions.files_of(connection, row.id) if row else []
         self._id = row.id if row and (row.followed or not self._follow) else None
-        self.has_history = row is not None and row.read_at is not None
+        self.stored_id = row.id if row else None
+        self.read_at = row.read_at if row else None
         self.live_inode = row.live_inode if row else None
         self.live_generation_id = row.live_generation_id if row else None
         self.live_left = bool(row and row.live_left)
@@ -57,12 +68,23 @@ class SourceRecord:
         return files
 
     @property
+    def has_history(self) -> bool:
+        return self.read_at is not None
+
+    def note_live_left(self) -> None:
+        """Keep a later start from taking the last live file's absence for news."""
+        if self._database and self.stored_id and not self.live_left:
+            with self._database.write() as connection:
+                gaps.set_live_left(connection, self.stored_id)
+        self.live_left = True
+
+    @property
     def is_shared(self) -> bool:
         return self._database is not None
 
     @property
     def _lock_name(self) -> str:
-        return "source " + " ".join(map(repr, self.key))
+        return self.shared_lock or "source " + " ".join(map(repr, self.key))
 
     def lock(self) -> bool:
         self.locked = self._database is None or self._database.try_lock(self._lock_name)

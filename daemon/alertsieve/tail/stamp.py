@@ -22,6 +22,13 @@ class Stamp(NamedTuple):
         # The device number is left out because it can differ after a reboot.
         return cls(status.st_ino % 2**63, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
+    @classmethod
+    def at(cls, path: str) -> Self | None:
+        try:
+            return cls.of(os.stat(path))  # noqa: PTH116
+        except OSError:
+            return None
+
     def digest(self) -> int:
         return digest(b"%d %d %d %d" % self)
 

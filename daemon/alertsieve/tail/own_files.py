@@ -1,0 +1,56 @@
+"""Recognising the files that alertsieve writes itself, which must never be read back."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from alertsieve.tail import names
+from alertsieve.tail.content import open_content
+from alertsieve.tail.folders import Listing
+from alertsieve.tail.stamp import Stamp
+
+_SAMPLE_SIZE = 16 * 1024
+_SIGNS = (b'"alertsieve":{', b"|alertsieve|alertsieve|", b" cn1Label=group_id")
+
+
+class OwnFiles:
+    def __init__(self, outputs: Iterable[str]) -> None:
+        self._paths = set(map(os.path.realpath, outputs))
+        self._names = {Path(path).name for path in self._paths}
+
+    def among(self, folder: str, listing: Listing) -> set[str]:
+        """Those of a folder's files that are an output, a rotation of one, or a link to either."""
+        if not self._paths:
+            return set()
+        folder = folder.rstrip("/")
+        found = {name for name in listing.files if self.holds(f"{folder}/{name}")}
+        found.update(name for name in listing.links if self.holds(os.path.realpath(f"{folder}/{name}")))
+        for path in self._paths:
+            with suppress(OSError, KeyError):
+                if Path(folder, linked := listing.inodes[Path(path).stat().st_ino]).samefile(path):
+                    found.add(linked)
+        return found
+
+    def holds(self, path: str) -> bool:
+        """Whether the file with this real path is an output or a rotation of one."""
+        folder, _, file = path.rpartition("/")
+        name = names.split(file)
+        if path in self._paths or f"{folder}/{name.stem}" in self._paths:
+            return True
+        # A number or date inside the name, or another folder, could as well mean a sensor's own log.
+        unnumbered, _ = names.numbered(name.base) or (name.base, 0)
+        if self._names.isdisjoint((file, name.stem, name.base, unnumbered)):
+            return False
+        return _begins_as_ours(path, Stamp.at(path))
+
+
+@lru_cache(maxsize=1 << 14)
+def _begins_as_ours(path: str, _: Stamp | None) -> bool:
+    try:
+        with Path(path).open("rb") as file:
+            first_line = open_content(file.fileno()).read(0, _SAMPLE_SIZE).partition(b"\n")[0]
+    except OSError:
+        return False
+    return any(sign in first_line for sign in _SIGNS)

@@ -1,7 +1,9 @@
 """The commands that read logs."""
 
 import sys
+from collections.abc import Mapping
 from contextlib import closing
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -58,7 +60,9 @@ def ingest(session: Session, paths: tuple[str, ...], as_json: bool, **options: A
             floor.require_room()
 
         result = ingest(database, sources, session.config.triage, after_batch)
-    _print_stored(result.stored, as_json=as_json)
+    _print_stored(result.stored, as_json=as_json, duplicates=result.duplicates)
+    for note in result.notes:
+        warn(f"Note: {note}")
     for warning in result.warnings:
         warn(f"Warning: {warning}")
     for error in result.errors:
@@ -67,15 +71,23 @@ def ingest(session: Session, paths: tuple[str, ...], as_json: bool, **options: A
         sys.exit(1)
 
 
-def _print_stored(stored: "Stored", *, as_json: bool) -> None:
+def _print_stored(
+    stored: "Stored", *, as_json: bool, duplicates: Mapping[tuple[str, str], int] | None = None
+) -> None:
     verdicts = {verdict: stored.count(verdict) for verdict in ("escalate", "review", "suppress")}
     if as_json:
-        print_json(
-            {"stored": stored.alerts, **verdicts, "unreadable": stored.rejected, "skipped": stored.skipped}
-        )
+        counts = {
+            "stored": stored.alerts,
+            **verdicts,
+            "unreadable": stored.rejected,
+            "skipped": stored.skipped,
+        }
+        print_json(counts | ({"duplicates": sum(duplicates.values())} if duplicates else {}))
         return
     shares = ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.items() if count)
     say(f"Stored {counted(stored.alerts, 'alert')}{f': {shares}' if shares else ''}.")
+    for (path, richer), count in (duplicates or {}).items():
+        say(f"Passed over {counted(count, 'alert')} in {path} that {richer} holds with more detail.")
     if stored.skipped:
         say(f"Passed over {counted(stored.skipped, 'record')} of other kinds.")
     if stored.rejected:
@@ -101,7 +113,9 @@ def parse(session: Session, paths: tuple[str, ...], **options: Any) -> None:
     from alertsieve.tail.reader import Reader
 
     has_alerts: dict[str, bool] = {}
-    with closing(Reader(watches(session.config, paths, **options), None, follow=False)) as reader:
+    # Nothing is stored, so an output's file can come to no harm.
+    sources = [replace(watch, outputs=()) for watch in watches(session.config, paths, **options)]
+    with closing(Reader(sources, None, follow=False)) as reader:
         for piece in reader.pieces():
             parsed = piece.parsed
             sys.stdout.buffer.write(

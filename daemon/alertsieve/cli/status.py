@@ -22,9 +22,11 @@ _MOST_SOURCES = 20
 
 
 @click.command()
+@click.option("--all-sources", is_flag=True, help="List every source, however many there are.")
+@click.option("--dismiss-gaps", is_flag=True, help="End the warnings about records that may have been lost.")
 @json_option
 @with_session
-def status(session: Session, as_json: bool) -> None:
+def status(session: Session, all_sources: bool, dismiss_gaps: bool, as_json: bool) -> None:
     """Show the health of sources, model, outputs and disk.
 
     It exits 0 if all is well, 1 with a warning, and 2 if alerts are not being stored.
@@ -37,10 +39,15 @@ def status(session: Session, as_json: bool) -> None:
 
     from alertsieve.service.concerns import Concern, Level, concerns
     from alertsieve.service.status import gather
+    from alertsieve_db import gaps
 
     found = None
     try:
-        found = gather(session.open(), session.config)
+        database = session.open()
+        if dismiss_gaps:
+            with database.write() as connection:
+                gaps.remove_reported(connection)
+        found = gather(database, session.config, all_sources=all_sources)
         problems = concerns(found, session.config)
     except (UserError, StoreError) as error:
         problems = [Concern(Level.CRITICAL, str(error))]
@@ -53,7 +60,7 @@ def status(session: Session, as_json: bool) -> None:
         for line in [f"{problem.level.name}: {problem.message}" for problem in problems] or ["OK"]:
             say(line)
         if found:
-            _print_status(found)
+            _print_status(found, all_sources=all_sources)
     sys.exit(level)
 
 
@@ -65,7 +72,7 @@ def _with_iso_times(value: Any, name: str = "") -> Any:
     return times.iso(value) if value is not None and name.rpartition("_")[2] == "at" else value
 
 
-def _print_status(found: "Status") -> None:
+def _print_status(found: "Status", *, all_sources: bool) -> None:
     say()
     print_fields(_fields(found))
     say()
@@ -80,11 +87,11 @@ def _print_status(found: "Status") -> None:
             "lag (bytes)": source.lag_bytes,
             "last alert (UTC)": times.readable(source.last_alert_at),
         }
-        for source in (found.sources if len(found.sources) <= _MOST_SOURCES else followed)
+        for source in (found.sources if all_sources or found.source_count <= _MOST_SOURCES else followed)
     ]
     print_table(rows, empty="No source is followed.")
-    if unlisted := len(found.sources) - len(rows):
-        say(f"--json also lists {counted(unlisted, 'imported source')}.")
+    if unlisted := found.source_count - len(rows):
+        say(f"--all-sources also lists {counted(unlisted, 'other source')}.")
 
 
 def _fields(found: "Status") -> Iterator[tuple[str, str]]:

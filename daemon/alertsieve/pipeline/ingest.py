@@ -1,17 +1,19 @@
 """Storing existing files, once."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 
 from alertsieve.config.settings import Triage
 from alertsieve.pipeline.commit import Stored
 from alertsieve.pipeline.path import Pipeline
+from alertsieve.pipeline.reconciling import Reconciler
 from alertsieve.tail.reader import Conflict, Reader, Watch
 from alertsieve.text import counted
 from alertsieve_db import batches
 from alertsieve_db.database import Database
+from alertsieve_db.errors import Unavailable
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,9 @@ class Ingested:
     stored: Stored
     warnings: list[str]
     errors: list[str]
+    # How many alerts were passed over, by their log and the richer one that had stored them.
+    duplicates: Counter[tuple[str, str]]
+    notes: list[str]
 
 
 def ingest(
@@ -30,6 +35,7 @@ def ingest(
     """`progress` is told how many bytes are done, and of how many."""
     by_file: dict[tuple[int, str], Stored] = defaultdict(Stored)
     causes: dict[str, str] = {}
+    result = Ingested(Stored(), [], [], Counter(), [])
     with (
         closing(Reader(watches, database, follow=False)) as reader,
         closing(Pipeline(database, settings)) as pipeline,
@@ -37,7 +43,10 @@ def ingest(
         done, total = 0, reader.pending_bytes()
         while True:
             try:
-                for piece, stored in pipeline.store(reader.pieces()):
+                for piece, stored in pipeline.store(Reconciler(database).pieces(reader.pieces())):
+                    result.notes.extend(f"{piece.path}: {note}" for note in piece.notes)
+                    if piece.duplicates:
+                        result.duplicates[piece.path, piece.duplicates[0]] += piece.duplicates[1]
                     by_file[piece.source_id, piece.path].add(stored)
                     if piece.parsed.rejects:
                         causes.setdefault(piece.path, piece.parsed.rejects[0].cause)
@@ -47,15 +56,21 @@ def ingest(
             except Conflict:
                 reader.reset()
         problems = reader.problems()
+        result.notes.extend(f"{path}: {why}" for path, why in reader.passed_over().items())
+        # It can wait for the next time.
+        with suppress(Unavailable):
+            while reader.expire_marks():
+                pass
 
-    result = Ingested(Stored(), [], [])
+    repeating = {path for path, _ in result.duplicates}
     for problem in problems:
         (result.errors if problem.fatal else result.warnings).append(f"{problem.path}: {problem.message}")
     with database.read() as connection:
         for (source_id, path), stored in by_file.items():
             result.stored.add(stored)
             cause = f" (the first: {causes[path]})" if path in causes else ""
-            if not stored.alerts and (stored.rejected or not batches.alerts_of_source(connection, source_id)):
+            has_alerts = stored.alerts or path in repeating
+            if not has_alerts and (stored.rejected or not batches.alerts_of_source(connection, source_id)):
                 if records := stored.rejected + stored.skipped + stored.orphans:
                     result.errors.append(f"{path}: {counted(records, 'record')} but no readable alert{cause}")
             elif stored.rejected:

@@ -8,15 +8,15 @@ from typing import NamedTuple
 from alertsieve import times
 from alertsieve.config.settings import Config
 from alertsieve.service.presence import RENEWAL
+from alertsieve.service.source_status import LAG_BYTES
 from alertsieve.service.status import Status
 from alertsieve.text import counted
 
-# A record that is still being written is shorter than this.
-LAG_BYTES = 1 << 16
 LAG_TIME = 5 * times.MINUTE
 SILENCE = 5 * RENEWAL
 FEW_DAYS = 7
 LONG_BACKLOG = 10_000
+MOST_ABOUT_SOURCES = 10
 
 
 class Level(IntEnum):
@@ -58,7 +58,14 @@ def _not_storing(status: Status, config: Config) -> Iterator[str]:
         yield status.disk_shortage
 
 
-def _wanting_attention(status: Status) -> Iterator[str]:
+def _about_gaps(status: Status) -> Iterator[str]:
+    for source in status.sources:
+        if gap := source.gap:
+            when = times.readable(gap.noticed_at) + (f", {gap.count} times in all" if gap.count > 1 else "")
+            yield f"{gap.path} on {source.host} ({when}): {gap.message}; --dismiss-gaps ends this warning"
+
+
+def _about_sources(status: Status) -> Iterator[str]:
     watched = {daemon.host for daemon in status.daemons}
     for source in status.sources:
         where = f"{source.name} on {source.host}"
@@ -68,8 +75,15 @@ def _wanting_attention(status: Status) -> Iterator[str]:
             source.followed and source.lag_bytes > LAG_BYTES and status.at - (source.read_at or 0) > LAG_TIME
         ):
             yield f"{where} has {counted(source.lag_bytes, 'unread byte')}, and nothing is reading them"
-        if source.unreadable > source.alerts / 100:
+        if not source.is_mostly_readable:
             yield f"{where} has {counted(source.unreadable, 'unreadable record')}: see `alertsieve rejects`"
+
+
+def _wanting_attention(status: Status) -> Iterator[str]:
+    about_sources = [*_about_gaps(status), *_about_sources(status)]
+    yield from about_sources[:MOST_ABOUT_SOURCES]
+    if about_sources[MOST_ABOUT_SOURCES:]:
+        yield "more sources have warnings: see `alertsieve status --all-sources --json`"
     if status.model and status.model.halted:
         yield f"model {status.model.id} has stopped suppressing: {status.model.halted}"
     if status.training and status.training.outcome == "failed":

@@ -10,6 +10,7 @@ from alertsieve.config.settings import Config
 from alertsieve.errors import UserError
 from alertsieve.pipeline.commit import Stored
 from alertsieve.pipeline.path import Pipeline
+from alertsieve.pipeline.reconciling import Reconciler
 from alertsieve.service import footprint
 from alertsieve.service.disk import Floor
 from alertsieve.service.forwarding import Forwarding
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 1.0
 GIVE_BACK_ALERTS = 200_000
 _STARTING = "starting"
+_MOST_WARNINGS = 20
 
 
 class Follower:
@@ -39,12 +41,17 @@ class Follower:
         self._wanted = self._applied = (watches, config)
         self._pipeline = Pipeline(database, config.triage)
         self._reader = Reader(watches, database, follow=True)
+        self._reconciler = Reconciler(database)
         self._floor = Floor(database, config.disk)
         self.forwarding = Forwarding(database)
         self._stopping = threading.Event()
         self._in_doubt = False
         self._trouble: str | None = _STARTING
         self._reported: set[tuple[str, str]] = set()
+        self._reported_at = time.monotonic()
+        # What needs saying only once.
+        self._told: set[tuple[str, str]] = set()
+        self._repeating: set[int] = set()
         self.stored = Stored()
         # When it last finished a step, be that a batch, an idle look or a try at a database that is down.
         self.moved_at = time.monotonic()
@@ -78,6 +85,7 @@ class Follower:
                 self._in_doubt = False
                 self._pipeline.reset()
                 self._reader.reset()
+                self._reconciler = Reconciler(self._database)
             self._apply_settings()
             self._catch_up()
         except (Unavailable, Conflict) as error:
@@ -108,7 +116,7 @@ class Follower:
             # Readiness must not wait for a backlog, nor for a model to load.
             self._note(None)
         idle = True
-        for piece, stored in self._pipeline.store(self._pieces()):
+        for piece, stored in self._pipeline.store(self._reconciler.pieces(self._pieces())):
             idle, self.moved_at = False, time.monotonic()
             self.forwarding.wake()
             self._note(None)
@@ -118,13 +126,39 @@ class Follower:
                 footprint.give_back()
             if stored.rejected:
                 log.warning("%s has records that cannot be read; `alertsieve rejects` lists them", piece.path)
+            self._tell_of(piece)
         if idle:
             self._pipeline.refresh()
             self._note(None)
+        self._report_problems()
+
+    def _tell_of(self, piece: Piece) -> None:
+        for note in piece.notes:
+            log.warning("%s: %s", piece.path, note)
+        if piece.duplicates and piece.source_id not in self._repeating:
+            self._repeating.add(piece.source_id)
+            log.info(
+                "%s repeats alerts of %s, which says more, so only its other alerts are stored",
+                piece.path,
+                piece.duplicates[0],
+            )
+        if time.monotonic() - self._reported_at > POLL_SECONDS:
+            # A daemon that is behind must not keep its warnings until it has caught up.
+            self._report_problems()
+
+    def _report_problems(self) -> None:
+        self._reported_at = time.monotonic()
         problems = {(problem.path, problem.message) for problem in self._reader.problems()}
-        for path, message in sorted(problems - self._reported):
+        new, self._reported = sorted(problems - self._reported), problems
+        for path, message in new[:_MOST_WARNINGS]:
             log.warning("%s: %s", path, message)
-        self._reported = problems
+        if more := len(new[_MOST_WARNINGS:]):
+            log.warning(
+                "%d more files have problems; `alertsieve status --all-sources` lists those that matter", more
+            )
+        for passed in sorted(self._reader.passed_over().items() - self._told):
+            self._told.add(passed)
+            log.info("passing over %s: %s", *passed)
 
     def _pieces(self) -> Iterator[Piece]:
         for piece in self._reader.pieces():

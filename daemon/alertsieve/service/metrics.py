@@ -55,10 +55,18 @@ def _alerts(stored: Stored) -> Metric:
 
 
 def _of_sources(status: Status) -> Iterator[Metric]:
+    yield _gauge(
+        "sources", "How many there are; only the most notable have metrics of their own", status.source_count
+    )
     followed = {(each.sensor, each.host, each.name): each for each in status.sources if each.followed}
     for name, text, value in (
         ("source_lag_bytes", "Bytes not yet read", {key: each.lag_bytes for key, each in followed.items()}),
         ("source_unreadable", "Unreadable records", {key: each.unreadable for key, each in followed.items()}),
+        (
+            "source_gaps",
+            "Truncations that may have lost records",
+            {key: each.gap.count if each.gap else 0 for key, each in followed.items()},
+        ),
         (
             "source_last_alert_timestamp_seconds",
             "The time of the last alert",

@@ -1,38 +1,72 @@
 """Whether the sources can be read."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
 from alertsieve.config.settings import Config
+from alertsieve.errors import UserError
 from alertsieve.formats.parser import Parser
 from alertsieve.service.findings import OK, PROBLEM, WARNING, Finding, Findings, about
+from alertsieve.service.twin_checks import twin_findings
 from alertsieve.tail.advice import cannot_read
-from alertsieve.tail.discovery import Choice, Discovery
+from alertsieve.tail.discovery import OWN_OUTPUT, Discovery
 from alertsieve.tail.piece import Watch
 from alertsieve.tail.reader import Reader
+from alertsieve.tail.survey import Choice, Survey
 from alertsieve.text import counted
+
+# Of a watch's sources, only this many are tried.
+_MOST_TRIED = 20
 
 
 def source_findings(watches: Sequence[Watch], config: Config) -> Iterator[Finding]:
     for watch in watches:
         yield from about("source", partial(_source, watch))
+    survey = Discovery(watches, follow=True, own_file=None).survey(afresh=True)
+    # A mistake in the options has been reported above.
+    with suppress(UserError):
+        for level, message in twin_findings(each for each in survey.sources.values() if not each.is_pipe):
+            yield Finding(level, "source", message)
 
 
 def _source(watch: Watch) -> Findings:
     Parser(watch.options)
     survey = Discovery([watch], follow=True, own_file=None).survey(afresh=True)
     for (_, path), problem in survey.problems.items():
+        if problem == OWN_OUTPUT:
+            problem += ": name the sensor's log as the source, or send the output to another file"
         yield PROBLEM, f"{path}: {problem.replace('; waiting', ': correct the path, or start the sensor')}"
-    for found in survey.sources.values():
+    for path, why in list(survey.passed_over.items())[:_MOST_TRIED]:
+        yield OK, f"passing over {path}: {why}"
+    yield from _outputs_to_come(watch, survey)
+    if watch.archive and not Path(watch.archive).is_dir():
+        yield WARNING, f"the archive, {watch.archive}, is not a folder, unless the first rotation creates it"
+    sources = list(survey.sources.values())
+    for found in sources[:_MOST_TRIED]:
         if found.is_pipe:
             yield OK, f"{found.name} is a pipe, which cannot be tried without consuming it"
         else:
-            yield from _newest_file(
-                replace(watch, pattern=found.paths[-1]), is_meant=found.choice > Choice.FOLDER
-            )
+            newest = replace(watch, pattern=found.paths[-1], archive=None)
+            yield from _newest_file(newest, is_meant=found.choice > Choice.FOLDER)
+    if more := len(sources[_MOST_TRIED:]):
+        yield OK, f"{watch.pattern} has {counted(more, 'more source')}, which were not tried"
+
+
+def _outputs_to_come(watch: Watch, survey: Survey) -> Findings:
+    for output in map(Path, watch.outputs):
+        is_covered = Path(watch.pattern).is_dir() or fnmatchcase(output.name, Path(watch.pattern).name)
+        is_reported = (watch.sensor, str(output.resolve())) in survey.problems
+        if (
+            is_covered
+            and not is_reported
+            and str(output.parent.resolve()) in survey.folders
+            and not output.exists()
+        ):
+            yield OK, f"passing over {output}: {OWN_OUTPUT}"
 
 
 def _newest_file(watch: Watch, *, is_meant: bool) -> Findings:

@@ -1,16 +1,13 @@
 """How a deployment is, from its database and this host's files."""
 
-import socket
-from contextlib import suppress
-from pathlib import Path
-
 from msgspec import Struct
-from sqlalchemy import Connection, RowMapping
+from sqlalchemy import Connection
 
 from alertsieve import times
 from alertsieve.config.settings import Config, Retention
 from alertsieve.feedback import audit
 from alertsieve.service.disk import MB, Floor
+from alertsieve.service.source_status import SourceStatus, every_source, most_notable
 from alertsieve_db import control, daemons, models, space, totals
 from alertsieve_db.database import Database
 
@@ -26,20 +23,6 @@ class DaemonStatus(Struct, frozen=True):
     output_trouble: str | None
     started_at: int
     seen_at: int
-
-
-class SourceStatus(Struct, frozen=True):
-    sensor: str
-    host: str
-    name: str
-    followed: bool
-    alerts: int
-    unreadable: int
-    last_alert_at: int | None
-    read_at: int | None
-    # The bytes of the file last read that are still unread.
-    lag_bytes: int
-    problem: str | None
 
 
 class ModelStatus(Struct, frozen=True):
@@ -63,6 +46,8 @@ class Status(Struct, frozen=True, kw_only=True):
     at: int
     daemons: list[DaemonStatus]
     sources: list[SourceStatus]
+    # How many there are, of which `sources` may list only the most notable.
+    source_count: int
     alerts: int
     suppressed: int
     reduction: float | None
@@ -78,7 +63,7 @@ class Status(Struct, frozen=True, kw_only=True):
     days_until_full: float | None
 
 
-def gather(database: Database, config: Config) -> Status:
+def gather(database: Database, config: Config, *, all_sources: bool = False) -> Status:
     """The Database must hold no locks: asking who holds one would take it away."""
     now, floor = times.now(), Floor(database, config.disk)
     running = [
@@ -87,7 +72,7 @@ def gather(database: Database, config: Config) -> Status:
     ]
     with database.read() as connection:
         switches = control.read(connection)
-        sources = [_source(row) for row in totals.source_standing(connection)]
+        sources = every_source(connection, config)
         seen, suppressed = totals.alerts_seen(connection)
         size, free = space.on_disk(connection), floor.free()
         room = None if free is None else max(free - floor.least, 0)
@@ -95,7 +80,8 @@ def gather(database: Database, config: Config) -> Status:
             database=database.name,
             at=now,
             daemons=running,
-            sources=sources,
+            sources=sources if all_sources else most_notable(sources),
+            source_count=len(sources),
             alerts=seen,
             suppressed=suppressed,
             reduction=suppressed / seen if seen else None,
@@ -109,23 +95,6 @@ def gather(database: Database, config: Config) -> Status:
             disk_shortage=floor.shortage(),
             days_until_full=None if room is None else _days_to_fill(connection, size, room, config.retention),
         )
-
-
-def _source(row: RowMapping) -> SourceStatus:
-    size = row["size"] or 0
-    # The stored size is as old as the last read, so it cannot show a reader that has stopped.
-    if row["followed"] and row["path"] and row["host"] == socket.gethostname():
-        with suppress(OSError):
-            size = Path(row["path"]).stat().st_size
-    offset = row["byte_offset"] or 0
-    return SourceStatus(
-        **{name: row[name] for name in ("sensor", "host", "name", "followed", "unreadable")},
-        alerts=row["alert_count"],
-        last_alert_at=row["last_alert_time"],
-        read_at=row["read_at"],
-        lag_bytes=max(size - offset, 0),
-        problem=row["problem"],
-    )
 
 
 def _model(connection: Connection, switches: control.Control) -> ModelStatus | None:

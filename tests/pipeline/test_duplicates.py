@@ -97,6 +97,7 @@ def test_the_richer_log_shows_the_zone_if_none_is_given(sqlite_site, logs):
     write(logs, poor=range(3))
     append(logs / "eve.json", "".join(eve(second, hours=-9.25) for second in range(3)).encode())
     assert sqlite_site.json("ingest", logs)["stored"] == 3
+    assert "set its `timezone`" in sqlite_site.run("check", logs)
 
 
 def test_the_daemon_with_both_empty_at_first(site, logs):

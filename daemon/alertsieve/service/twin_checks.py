@@ -53,6 +53,8 @@ def twin_findings(sources: Iterable[Found]) -> Findings:
         )
         level, message = _IN_DOUBT if not shared else _ONCE if is_compared else _TWICE
         yield level, message.format(poorer.name, other.name)
+        if shared and richness.shift(poorer.watch.options, other_kind):
+            yield WARNING, f"{poorer.name} was not written in this host's zone: set its `timezone`"
 
 
 def _pairs(near: list[Found]) -> Iterable[tuple[Found, Kind, list[tuple[Found, Kind]]]]:

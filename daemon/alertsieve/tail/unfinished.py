@@ -9,7 +9,7 @@ from alertsieve.formats.base import Chunk, Ending, Parsed, ParserState
 from alertsieve.formats.parser import Parser
 from alertsieve.tail.content import Content
 
-# In a generation's parser state: the length of that record, and the time that its alert was given.
+# In a generation's parser state: where that record starts and stops, and the time that its alert was given.
 STATE_KEY = "unfinished"
 _IN_DOUBT = "in doubt"
 
@@ -20,12 +20,12 @@ _WITHOUT_LAST_PORT = re.compile(rb"\} [0-9.]+:[0-9]+ ->(?: [0-9.]*:?)?\Z")
 def parse(parser: Parser, content: Content, chunk: Chunk, state: ParserState) -> Parsed:
     """Parse a chunk, which may end in such a record or bring the rest of one."""
     state = dict(state)
-    stored = state.pop(STATE_KEY, None)
+    first, stop, time = state.pop(STATE_KEY, (0, None, 0))
     alone = _parse(parser, chunk, state)
-    if stored is None:
+    if chunk.offset != stop:
         return alone
-    length, time = stored
-    start = replace(chunk, data=content.read(chunk.offset - length, length), offset=chunk.offset - length)
+    length = stop - first
+    start = replace(chunk, data=content.read(first, length), offset=first)
     joined = _parse(parser, replace(start, data=start.data + chunk.data), state)
     if joined.consumed <= length and not alone.alerts.height:
         return replace(joined, alerts=alone.alerts, attachments=alone.attachments, consumed=0)
@@ -46,7 +46,8 @@ def _parse(parser: Parser, chunk: Chunk, state: ParserState) -> Parsed:
     # A chunk with one of these endings holds only what was left over, which is at most one record.
     is_last = chunk.ending in (Ending.LAST, Ending.CLOSED) and parsed.consumed == len(chunk.data)
     if is_last and parsed.alerts.height == 1 and parsed.state.get("format") != "unified2":
-        return replace(parsed, state={**parsed.state, STATE_KEY: [len(chunk.data), parsed.alerts["time"][0]]})
+        stored = [chunk.offset, chunk.offset + len(chunk.data), parsed.alerts["time"][0]]
+        return replace(parsed, state={**parsed.state, STATE_KEY: stored})
     return parsed
 
 

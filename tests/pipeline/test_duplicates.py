@@ -1,10 +1,12 @@
 """A folder with the same alerts in two formats."""
 
 import json
+import time
 from datetime import timedelta, timezone
 
 import pytest
 
+from alertsieve.pipeline.commit import Committer
 from alertsieve.tail import reading
 from tests.service.running import Daemon, stored, until
 from tests.site import START, line
@@ -69,6 +71,13 @@ def test_what_only_the_poorer_log_holds_is_stored(sqlite_site, logs, monkeypatch
     write(logs, rich, range(40))
     sqlite_site.run("ingest", logs)
     assert by_log(sqlite_site) == (list(rich), list(only_poor))
+
+
+def test_the_richer_logs_last_batch_is_committed_before_the_comparison(sqlite_site, logs, monkeypatch):
+    commit = Committer.commit
+    monkeypatch.setattr(Committer, "commit", lambda *arguments: time.sleep(0.3) or commit(*arguments))
+    write(logs, range(3), range(3))
+    assert sqlite_site.json("ingest", logs)["stored"] == 3
 
 
 def test_each_richer_alert_answers_for_only_one(sqlite_site, logs):

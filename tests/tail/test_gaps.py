@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from alertsieve import times
-from alertsieve.tail import gaps, rotation
+from alertsieve.tail import crowd, gaps, rotation
 from alertsieve_db import gaps as stored_gaps
 from tests.tail.harness import append, compress, line, lines, settle
 
@@ -131,6 +131,20 @@ def test_a_file_moved_away_is_a_gap_only_if_nobody_could_read_on(follow, databas
     tail.read()
     tail.restart()
     assert (tail.read(), len(reported(database))) == (([1, 2], 1) if stopped else ([1, 2, 3], 0))
+
+
+def test_in_a_crowd_a_file_that_was_not_open_may_leave_a_gap(
+    follow, database, folder, log, archive, monkeypatch
+):
+    monkeypatch.setattr(crowd, "FEW_SOURCES", 0)
+    monkeypatch.setattr(rotation, "LATE_WRITE_SECONDS", 0)
+    tail = started(follow, log, folder)
+    for _ in range(2):
+        settle()
+        tail.read()
+    append(log.rename(archive / "alert.1"), line(3))
+    append(log, line(4))
+    assert (tail.read(), len(reported(database))) == ([1, 2, 4], 1)
 
 
 def test_a_new_dated_file_on_an_old_ones_inode_is_no_gap(follow, database, folder, monkeypatch):

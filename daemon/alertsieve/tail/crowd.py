@@ -16,7 +16,7 @@ FEW_SOURCES = 64
 # How many idle sources are looked at in one go, besides those that a file event names.
 _LOOKED_AT = 256
 # How many of the sources that wait longest, and of those just written to, are read in one round.
-_IN_A_ROUND = 8
+_IN_A_ROUND = 24
 
 
 def shared_lock(watches: Sequence[Watch]) -> str:

@@ -187,10 +187,15 @@ class Reading:
             self._let_predecessors_go_first(generation.row.head)
             if earlier := self._interrupted_file(data):
                 return self._join(earlier, match, data, ending)
-            if self.found.choice < Choice.NAMED and not self.record.has_history:
-                judging.check_is_log(self.parser, content, self._stamp.size, self.file.modified)
         chunk = self._chunk(data, match.position, ending)
-        parsed = unfinished.parse(self.parser, content, chunk, generation.state)
+        parse = cache(partial(unfinished.parse, self.parser, content, chunk, generation.state))
+        is_unproven = (
+            not generation.begun and self.found.choice < Choice.NAMED and not self.record.has_history
+        )
+        # A short file's own alerts show what it is, which spares thousands of them a second parse.
+        if is_unproven and (len(data) > judging.SAMPLE_SIZE or not parse().alerts.height):
+            judging.check_is_log(self.parser, content, self._stamp.size, self.file.modified)
+        parsed = parse()
         if match.position < self.file.known:
             parsed = unfinished.beyond(self.file.known, self.parser, chunk, generation.state, parsed)
         if not parsed.consumed:

@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Collection
 
-from alertsieve import times
 from alertsieve.formats.base import WrongFileError
 from alertsieve.formats.parser import Parser
 from alertsieve.tail import names
@@ -13,12 +12,12 @@ from alertsieve.tail.gaps import Gaps
 from alertsieve.tail.judging import SAMPLE_SIZE
 from alertsieve.tail.ledger import Ledger
 from alertsieve.tail.log_file import Changed, LogFile, Place
+from alertsieve.tail.losses import Losses
 from alertsieve.tail.piece import Piece, Problem, printable
 from alertsieve.tail.reading import Reading
 from alertsieve.tail.rotation import Allowance, Rotation
 from alertsieve.tail.source_record import SourceRecord
 from alertsieve.tail.survey import Choice, Found
-from alertsieve_db.gaps import GapRow
 
 # A gzip file that changed this recently, and whose original is still there, is still being written.
 _COMPRESSING_SECONDS = 2.0
@@ -36,9 +35,9 @@ class Source:
         *,
         follow: bool,
     ) -> None:
-        self._gaps = gaps
         self.found = found
         self.record = record
+        self._losses = Losses(record, gaps) if gaps else None
         self._parser = parser
         self._follow = follow
         self._rotation = Rotation(allowance)
@@ -122,8 +121,8 @@ class Source:
         # The inode alone does not show that it is the same file, and not a later user of the number.
         if stray and not stray.is_as_left():
             self._rotation.release(stray)
-        if last and not self.record.live_left and (live in rows or (stray and stray not in self.files)):
-            self._suspect_gap(printable(self.found.name), last.generation_id, last.position)
+        if self._losses and last and (live in rows or (stray and stray not in self.files)):
+            self._losses.live_file_is_gone(self.found, last)
         # A one-off read sees only the files it was given, so it cannot tell that the others are gone.
         self._rotation.vanished = set(rows) if self._follow else set()
         self._ledger, self._queue = ledger, {}
@@ -143,35 +142,8 @@ class Source:
             self._rotation.release_idle(
                 lambda file: self.is_taken or self._is_stored(file, ledger), sparingly=self.is_in_crowd
             )
-            self._note_rotation()
-
-    def _note_rotation(self) -> None:
-        record = self.record
-        if record.live_inode is None or record.live_left or self.is_taken or self._ledger is None:
-            return
-        if not any(file.inode == record.live_inode and self._is_live(file) for file in self.files[-1:]):
-            record.note_live_left()
-
-    def _is_live(self, file: LogFile) -> bool:
-        return file.listed and file.path == self.found.name
-
-    def _suspect_gap(self, path: str, generation_id: int, position: int) -> None:
-        if self._gaps and position and self.record.stored_id:
-            read_at = self.record.read_at or times.now()
-            self._gaps.suspect(GapRow(self.record.stored_id, generation_id, path, position, read_at, None))
-
-    def _check_for_truncation(self, file: LogFile) -> None:
-        """Other files' inodes are reused, which looks the same. So only one that is written to counts."""
-        record, place, path = self.record, file.place, printable(file.path)
-        is_live = self._is_live(file) and file.inode == record.live_inode
-        may_be_written = file is self.files[-1] or file.path in self.found.doubtful
-        is_same = place and ((place.checked and file.held) or (record.shown and record.shown[0] == path))
-        if is_live and record.live_left:
-            return
-        if self._gaps and place and (is_live or (may_be_written and is_same)) and file.was_truncated():
-            self._suspect_gap(path, place.generation.row.id, place.position)
-            if is_live:
-                record.note_live_left()
+        if self._losses and self._ledger and not self.is_taken:
+            self._losses.check_for_rotation(self.found, self.files, was_open=not self.is_in_crowd)
 
     def claim(self, ledger: Ledger) -> bool:
         """Become the source's one reader, unless another process is."""
@@ -248,7 +220,8 @@ class Source:
         try:
             piece = next(file.job, None)
         except Changed:
-            self._check_for_truncation(file)
+            if self._losses:
+                self._losses.check_for_truncation(self.found, file, is_newest=file is self.files[-1])
             file.forget()
             if not file.held:
                 file.close()

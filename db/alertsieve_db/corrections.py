@@ -67,11 +67,18 @@ def find(
 
 
 def is_spoken_for(connection: Connection, alert: Row[Any]) -> bool:
-    """Whether a release refers to it, or a label to its place in the group or to a later one."""
+    """Whether it or a later alert of its group is labelled, released or pruned, which fixes its place."""
     labelled = exists().where(
         label_entries.c.group_id == alert.group_id, label_entries.c.last_ordinal >= alert.ordinal
     )
-    return bool(connection.scalar(select(labelled | exists().where(releases.c.alert_id == alert.id))))
+    released = exists().where(releases.c.group_id == alert.group_id, releases.c.alert_id >= alert.id)
+    group = connection.execute(select(groups).where(groups.c.id == alert.group_id)).one()
+    later = connection.scalar(select(func.count()).where(_after(alert, group)))
+    return bool(later != group.alert_count - alert.ordinal or connection.scalar(select(labelled | released)))
+
+
+def _after(alert: Row[Any], group: Row[Any]) -> ColumnElement[bool]:
+    return _in_group(group.id, alert.id, group.last_alert_id) & (alerts.c.id > alert.id)
 
 
 def amend(connection: Connection, alert: Row[Any], values: Mapping[str, Any]) -> None:
@@ -107,10 +114,9 @@ def _leave_group(connection: Connection, alert: Row[Any], group: Row[Any]) -> No
         connection.execute(delete(groups).where(itself))
         return
     shown = int(alert.decision < FIRST_SUPPRESSED)
-    later = _in_group(group.id, alert.id, group.last_alert_id) & (alerts.c.id > alert.id)
     connection.execute(
         update(alerts)
-        .where(later)
+        .where(_after(alert, group))
         .values(ordinal=alerts.c.ordinal - 1, shown_ordinal=alerts.c.shown_ordinal - shown)
     )
     values = {

@@ -74,6 +74,8 @@ class Advance(NamedTuple):
     before: GenerationRow | None
     after: GenerationRow
     segment: Segment | None
+    # The generation's first marks, if this changes them.
+    opening: bytes | None = None
 
 
 class Progress(NamedTuple):
@@ -153,7 +155,7 @@ def save(connection: Connection, checkpoint: Checkpoint) -> bool:
 
 
 def _advance(connection: Connection, advance: Advance) -> bool:
-    before, after, segment = advance
+    before, after, segment, opening = advance
     if before is None:
         result = connection.execute(_BEGIN_GENERATION, after._asdict())
     else:
@@ -171,9 +173,8 @@ def _advance(connection: Connection, advance: Advance) -> bool:
         return False
     if segment:
         connection.execute(_SAVE_SEGMENT, segment._asdict())
-        if segment.start == 0:
-            opening = segment.marks[:OPENING_SIZE]
-            connection.execute(_SAVE_OPENING, {"generation": after.id, "opening": opening})
+    if opening is not None:
+        connection.execute(_SAVE_OPENING, {"generation": after.id, "opening": opening})
     return True
 
 

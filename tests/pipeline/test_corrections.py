@@ -4,6 +4,7 @@ import pytest
 
 from tests.db.test_grants import as_role  # noqa: F401
 from tests.service.running import Daemon, until
+from tests.service.test_retention import change
 from tests.site import Site, line, steady
 
 WHOLE = line(600, dst="10.0.0.123", port=445)
@@ -105,6 +106,17 @@ def test_later_alerts_of_the_group_close_ranks(site):
     assert site.sql("SELECT ordinal, shown_ordinal FROM alert_rows ORDER BY id") == [(1, 1), (2, 2), (1, 1)]
     site.run("label", "--dst", "10.0.0.2", "--as", "false-positive", "--yes")
     assert site.column("SELECT open_count FROM alert_groups ORDER BY id") == [0, 1]
+
+
+def test_an_alert_keeps_its_place_if_a_later_one_has_been_pruned(sqlite_site):
+    site = sqlite_site
+    site.ingest([line(0, port=445)[:-2]])
+    (other := site.folder / "other").write_text("".join(steady(2, start=700)))
+    site.run("ingest", other)
+    change(site, "DELETE FROM alert_rows WHERE id = 2")
+    site.append(["5\n"])
+    site.run("ingest", site.log)
+    assert site.sql("SELECT id, ordinal, dst_port FROM alert_rows") == [(1, 1, 445), (3, 3, 80)]
 
 
 def test_a_correction_in_the_same_run_as_a_large_batch(sqlite_site):

@@ -42,7 +42,7 @@ def marks(data: bytes) -> bytes:
 
 def first_marks(start: bytes) -> bytes:
     """The marks that a file opens with."""
-    return marks(start)[:OPENING_SIZE]
+    return marks(start[:EDGE_SIZE])[:OPENING_SIZE]
 
 
 def mark(line: bytes) -> bytes:

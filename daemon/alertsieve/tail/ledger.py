@@ -96,7 +96,8 @@ class Ledger:
         segment = Segment(after.id, start, after.length, fingerprint.digest(data), fingerprint.marks(data))
         generation.open_segment = data if len(data) < SEGMENT_SIZE else b""
         generation.unconfirmed[start] = segment
-        return self._change(generation, after, segment)
+        opening = fingerprint.first_marks(data) if start == 0 else None
+        return self._change(generation, after, segment)._replace(opening=opening)
 
     def pass_over(self, generation: Generation, remnant: bytes, *, joined: bool) -> Advance:
         """Note the fate of an incomplete last record. The length stays: a longer copy may complete it."""

@@ -8,6 +8,7 @@ from sqlalchemy import (
     Connection,
     Row,
     Table,
+    and_,
     delete,
     exists,
     func,
@@ -78,7 +79,7 @@ def is_spoken_for(connection: Connection, alert: Row[Any]) -> bool:
 
 
 def _after(alert: Row[Any], group: Row[Any]) -> ColumnElement[bool]:
-    return _in_group(group.id, alert.id, group.last_alert_id) & (alerts.c.id > alert.id)
+    return and_(_in_group(group.id, alert.id, group.last_alert_id), alerts.c.id > alert.id)
 
 
 def amend(connection: Connection, alert: Row[Any], values: Mapping[str, Any]) -> None:

@@ -85,7 +85,8 @@ class Progress(NamedTuple):
     size: int
     live_inode: int | None
     live_generation_id: int | None
-    live_left: bool
+    # Whether the read was of the live file.
+    is_live: bool
 
 
 @dataclass(frozen=True)
@@ -144,8 +145,10 @@ def save(connection: Connection, checkpoint: Checkpoint) -> bool:
     if not all(_advance(connection, advance) for advance in checkpoint.advances):
         return False
     if progress := checkpoint.progress:
-        now = time.time_ns() // 1000
-        connection.execute(_SAVE_PROGRESS, {**progress._asdict(), "read_at": now, "merged_into": None})
+        values = {**progress._asdict(), "read_at": time.time_ns() // 1000, "merged_into": None}
+        # Another file's read must leave it alone: the live one may have been dealt with since.
+        values |= {"live_left": False} if values.pop("is_live") else {}
+        connection.execute(_SAVE_PROGRESS, values)
         if checkpoint.vanished_inodes:
             vanished = bulk.among(connection, files.c.inode, checkpoint.vanished_inodes)
             connection.execute(delete(files).where(files.c.source_id == progress.source_id, vanished))

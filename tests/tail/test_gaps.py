@@ -88,6 +88,16 @@ def test_a_copy_that_is_found_raises_no_warning_then_or_later(follow, database, 
     assert reported(database) == []
 
 
+def test_a_copy_committed_after_the_truncation_was_seen_leaves_it_settled(follow, database, log):
+    tail = started(follow, log)
+    copy_and_truncate(tail, log, f"{log}.1", stopped=False)
+    for piece in list(tail.reader.pieces()):
+        tail.commit(piece)
+    log.with_name("alert.1").unlink()
+    tail.restart()
+    assert (tail.read(), reported(database)) == ([1, 2, 3], [])
+
+
 def test_a_copy_that_comes_a_moment_later_raises_no_warning(follow, database, log, archive, monkeypatch):
     monkeypatch.setattr(gaps, "GRACE_SECONDS", 3600)
     tail = started(follow, log)

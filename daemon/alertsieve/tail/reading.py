@@ -116,6 +116,7 @@ class Reading:
             if edges.digest() != place.edges:
                 raise Changed
             if content.compressed and place.finished:
+                file.place = place._replace(checked=True)
                 return None
             match = Match(place.generation, place.position, edges)
             if not place.checked and (content.compressed or place.position <= RECHECK_SIZE):
@@ -400,9 +401,7 @@ class Reading:
             advances,
             () if self.found.is_pipe else (row,),
             vanished,
-            Progress(
-                source_id, *record.shown, record.live_inode, record.live_generation_id, record.live_left
-            ),
+            Progress(source_id, *record.shown, record.live_inode, record.live_generation_id, self._is_live()),
         )
         self._stored_place = place
         return Piece(self.found.watch.sensor, source_id, path, parsed or nothing(), size, checkpoint)

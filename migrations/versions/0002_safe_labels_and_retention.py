@@ -1,4 +1,4 @@
-"""What each decision saw, which alerts retention removed, and why a label did not hold."""
+"""What each decision saw, what retention removed, why a label did not hold, and gaps in logs."""
 
 import json
 import math
@@ -32,6 +32,7 @@ _SUSPECT_JSON = {
 
 def upgrade() -> None:
     _add_columns()
+    _extend_positions()
     _record_removals()
     _reopen_releases()
     _limit_usual_rates()
@@ -77,6 +78,33 @@ def _add_columns() -> None:
     op.drop_index("alert_rows_audit", "alert_rows")
     audited = sa.text("decision BETWEEN 20 AND 29")
     op.create_index("alert_rows_audit", "alert_rows", ["id"], sqlite_where=audited, postgresql_where=audited)
+
+
+def _extend_positions() -> None:
+    """Merged sources, gaps, and what lets old generations be found quickly and expire."""
+    op.add_column("sources", sa.Column("merged_into", sa.Integer()))
+    op.add_column("sources", sa.Column("live_left", sa.Boolean()))
+    op.add_column("sources", sa.Column("duplicate_time", sa.BigInteger()))
+    op.add_column("sources", sa.Column("duplicate_alert_id", sa.BigInteger()))
+    op.add_column("generations", sa.Column("opening", sa.LargeBinary()))
+    op.add_column("generations", sa.Column("seen_at", sa.BigInteger()))
+    op.execute(
+        "UPDATE generations SET opening = (SELECT substr(marks, 1, 24) FROM generation_segments"
+        " WHERE generation_id = generations.id AND start = 0)"
+    )
+    op.create_index("generations_opening", "generations", ["head", "opening"])
+    op.create_index("generations_ordinal", "generations", ["head", "ordinal"])
+    op.create_index("generations_seen", "generations", ["seen_at"])
+    op.create_table(
+        "source_gaps",
+        sa.Column("source_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("generation_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("read_at", sa.BigInteger(), nullable=False),
+        sa.Column("reported_at", sa.BigInteger()),
+        sa.PrimaryKeyConstraint("source_id", "generation_id"),
+    )
 
 
 def _record_removals() -> None:

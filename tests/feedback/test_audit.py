@@ -70,6 +70,20 @@ def test_the_attacks_caught_on_earlier_days_do_not_cover_for_a_bad_one(sqlite_si
     assert site.json("label", *site.column(AUDITED)[:2], "--as", "tp")["halted"]
 
 
+def test_memory_has_an_estimate_of_its_own(site):
+    site.configure("audit_share = 0.1")
+    site.ingest(steady(60))
+    assert site.json("status")["memory_audit"] is None
+    site.run("label", "--group", 1, "--as", "fp")
+    site.ingest(steady(200, start=3600))
+    audited = site.column("SELECT id FROM alerts WHERE reason = 'audit' ORDER BY id")
+    site.run("label", *audited[2:], "--as", "fp")
+    site.run("label", audited[0], "--as", "tp")
+    counts = {"stands_for": 200, "audited": len(audited), "labelled": len(audited) - 1, "found_true": 1}
+    assert site.json("status")["memory_audit"] == counts
+    assert "of the 200 that it hid" in site.run("status")
+
+
 def test_the_interval_allows_for_the_part_of_the_sample_that_nobody_labelled():
     assert Sample(100_000, audited=200, labelled=200, found_true=0).true_hidden()[2] < 2000
     assert Sample(100_000, audited=200, labelled=150, found_true=0).true_hidden()[2] > 25_000

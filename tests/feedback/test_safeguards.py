@@ -2,6 +2,7 @@
 
 import pytest
 
+from alertsieve.errors import UserError
 from alertsieve.feedback import labelling, targets
 from alertsieve.feedback.actions import Author
 from alertsieve_db.database import Database
@@ -93,6 +94,21 @@ def test_a_decision_leaves_what_happened_after_its_author_looked(site):
         labelling.resolve(database, whole, Author())
     assert (labels(site)[0], waiting(site)) == (TRUE, [2])
     assert site.ingest([line(2 * HOUR)]) == [("escalate", "label")]
+
+
+def test_a_decision_does_not_pass_to_other_alerts_when_a_half_read_one_is_taken_back(site):
+    half = line(60, dst="10.0.0.22").replace("{TCP}", "{ICMP}").replace(":40000", "").removesuffix("2:80\n")
+    site.ingest([half + "\n", half])
+    with Database.open(site.location) as database:
+        target = targets.by_filter(database, Filter(groups=(1,))).labelled(is_true=False)
+        site.append(["2\n", half + "\n"])
+        site.run("ingest", site.log)
+        with pytest.raises(UserError, match="look again"):
+            labelling.label(database, target, Author())
+    assert site.sql("SELECT dst_ip, label FROM alerts WHERE id > 1 ORDER BY id") == [
+        ("10.0.0.22", None),
+        ("10.0.0.2", None),
+    ]
 
 
 def test_released_alerts_wait_until_a_decision_covers_them(site):

@@ -76,6 +76,12 @@ def test_nothing_upgrades_under_an_older_writer(released, lock, writer):
     assert released.directly(REVISION) == [(schema.REVISION,)]
 
 
+@pytest.mark.parametrize("command", ["status", "check"])
+def test_looking_upgrades_nothing(released, command):
+    assert "has schema 0001" in released.attempt(command).stdout
+    assert released.directly(REVISION) == [("0001",)]
+
+
 def test_a_user_who_may_not_upgrade_is_told_who_can(released):
     if released.kind == "sqlite":
         pytest.skip("SQLite has no users")

@@ -152,6 +152,10 @@ def test_no_open_alert_goes_for_size(site):
     site.run("resolve", "--sid", 1, "--yes")
     assert "review the open alerts" in site.attempt("prune", "--max-size-mb", 1, "--yes").stderr
     assert (count(site, "sid = 1"), count(site, "sid = 2")) == (0, 20_000)
+    assert "over its size limit" in site.attempt("status").stdout
+    site.run("label", "--sid", 2, "--as", "fp", "--yes")
+    prune(site, "--max-size-mb", 2)
+    assert site.json("status")["status"] == "ok"
 
 
 def test_a_label_covers_only_the_alerts_that_remain_and_training_finds_them(site):

@@ -35,7 +35,8 @@ def prune(session: Session, keep: str | None, max_size_mb: int | None, dry_run: 
       alertsieve prune --keep 180d --dry-run
     """
     from alertsieve.config.settings import Retention
-    from alertsieve.service.retention import Pruner, over_limit
+    from alertsieve.service.disk import over_limit
+    from alertsieve.service.retention import Pruner
 
     given = Retention(keep=keep, max_size_mb=max_size_mb)
     settings = given if given.is_on else session.config.retention

@@ -1,6 +1,6 @@
 """What an analyst can do: label, note, resolve, release and undo. Each is one action in the history."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -57,10 +57,9 @@ def _without_label(database: Database, kind: str, target: Target, author: Author
 
 def _record(action: Action, target: Target, author: Author) -> Coverage:
     action.lock(target.ranges["group_id"])
-    stored = target.ranges.join(action.groups, on="group_id", how="semi")
-    covered = targets.coverage(
-        action.connection, Target(stored, target.seen, target.overrules), author.source
-    )
+    stored = replace(target, ranges=target.ranges.join(action.groups, on="group_id", how="semi"))
+    targets.require_unmoved(action.connection, stored)
+    covered = targets.coverage(action.connection, stored, author.source)
     require_some(covered)
     action.add(covered.ranges)
     return covered

@@ -10,7 +10,10 @@ from alertsieve_db.decisions import FIRST_SUPPRESSED
 KEYS = ("group_id", "first_ordinal", "last_ordinal")
 # What `of_alerts` needs of each alert beside its label, and what `of_groups` needs of each group.
 ALERT_COLUMNS = ("id", "group_id", "ordinal", "shown_ordinal", "decision", "time", "repeats")
-GROUP_COLUMNS = ("group_id", "alert_count", "suppressed_count", "last_seen", "peak_minute", "peak_hour")
+GROUP_COLUMNS = (
+    *("group_id", "alert_count", "suppressed_count"),
+    *("last_alert_id", "last_seen", "peak_minute", "peak_hour"),
+)
 
 
 def of_alerts(alerts: pl.DataFrame) -> pl.DataFrame:
@@ -52,6 +55,7 @@ def runs(alerts: pl.DataFrame) -> pl.DataFrame:
                 pl.col("shown_ordinal") - (pl.col("decision") < FIRST_SUPPRESSED).cast(pl.Int64)
             ).min(),
             shown_through=pl.max("shown_ordinal"),
+            last_id=pl.max("id"),
             last_time=pl.max("time"),
         )
         .drop("run")
@@ -66,6 +70,7 @@ def of_groups(groups: pl.DataFrame) -> pl.DataFrame:
         last_ordinal="alert_count",
         shown_before=pl.lit(0, pl.Int64),
         shown_through=pl.col("alert_count") - pl.col("suppressed_count"),
+        last_id="last_alert_id",
         last_time="last_seen",
         peak_minute="peak_minute",
         peak_hour="peak_hour",

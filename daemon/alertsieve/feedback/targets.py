@@ -125,6 +125,19 @@ def coverage(connection: Connection, target: Target, source: str) -> Coverage:
     )
 
 
+def require_unmoved(connection: Connection, target: Target) -> None:
+    """Raise if the ranges have come to mean other alerts, as they do when a half-read one is taken back."""
+    ends = target.ranges.sort("last_ordinal").unique("group_id", keep="last")
+    ends = ends.select("group_id", id="last_id", ordinal="last_ordinal")
+    stored = selection.find_alerts(connection, Filter(ids=tuple(ends["id"].sort())), ["id", "ordinal"])
+    missing = ends.join(stored, on=["id", "ordinal"], how="anti")
+    if (
+        ranges.with_range(missing, expiry.removed_from(connection, missing["group_id"])).height
+        < missing.height
+    ):
+        raise UserError("one of these alerts has just been corrected: look again; nothing was changed")
+
+
 def _sparing(connection: Connection, covered: pl.DataFrame, protected: pl.DataFrame) -> pl.DataFrame:
     """The rest is read alert by alert, since the spared alerts count neither as closed nor as usual."""
     affected = _FALSE & pl.col("group_id").is_in(protected["group_id"].implode())

@@ -23,6 +23,8 @@ SNAPSHOT_ALERTS = 500_000
 SNAPSHOT_SECONDS = 600
 # A damaged snapshot is rebuilt from the newest alerts, in this many blocks of ids.
 REBUILT_BLOCKS = 8
+# Each open stream costs a lock and a context, and thousands of old logs could each ask for one.
+MOST_OPEN = 16
 
 
 @dataclass
@@ -85,6 +87,10 @@ class Streams:
         for stream_id in clocks.keys() & self._open.keys():
             clocks[stream_id] = (self._open[stream_id].context.clock.now or 0) * 1000
         fitting = [stream for stream, clock in clocks.items() if clock <= first_time + IMPORT_LAG]
+        if own is None and len(opened := clocks.keys() & self._open.keys()) >= MOST_OPEN:
+            return max(
+                opened.intersection(fitting) or [min(opened, key=clocks.__getitem__)], key=clocks.__getitem__
+            )
         for candidate in (own, *sorted(fitting, key=lambda stream: (-clocks[stream], stream))):
             if candidate is not None and self._database.try_lock(stored.stream_lock(candidate)):
                 return candidate

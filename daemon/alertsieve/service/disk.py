@@ -49,6 +49,13 @@ class Floor:
             )
 
 
+def over_limit(excess: int) -> str:
+    return (
+        f"the data is {excess / MB:,.1f} MB over its size limit, and retention must keep all that is left: "
+        "review the open alerts, or raise max_size_mb"
+    )
+
+
 def _folder_of(name: str) -> Path | None:
     if not is_url(name):
         return Path(name).parent

@@ -50,7 +50,7 @@ class Monitoring:
         with (
             self._one_scrape,
             suppress(StoreError),
-            Database.open(plan.location, create=False) as database,
+            Database.open(plan.location, create=False, upgrade=False) as database,
         ):
             status = gather(database, plan.config)
         return self._worker.stored, self._worker.trouble() is None, status, plan.config

@@ -39,13 +39,6 @@ class Pruned:
         return ", ".join(counted(count, noun) for noun, count in counts.items())
 
 
-def over_limit(excess: int) -> str:
-    return (
-        f"the data is {excess / MB:,.1f} MB over its size limit, and retention must keep all that is left: "
-        "review the open alerts, or raise max_size_mb"
-    )
-
-
 class Pruner:
     """One pass. It rests for as long as each step took, so that writers get their turns."""
 

@@ -38,7 +38,7 @@ def needs_of(config: Config) -> Needs:
     read = [
         config.maps,
         config.triage.rules,
-        *(path for source in config.source for path in (source.path, source.maps)),
+        *(path for source in config.source for path in (source.path, source.maps, source.archive)),
         *(path for output in config.output for path in (output.ca_file, output.cert_file, output.key_file)),
     ]
     written = [database, *(output.to for output in config.output)]

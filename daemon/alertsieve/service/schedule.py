@@ -11,7 +11,8 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from alertsieve import times
 from alertsieve.config.settings import Config, Retention
 from alertsieve.service import presence, retraining
-from alertsieve.service.retention import Pruner, over_limit
+from alertsieve.service.disk import over_limit
+from alertsieve.service.retention import Pruner
 from alertsieve_db.database import Database
 from alertsieve_db.errors import StoreError, Unavailable
 

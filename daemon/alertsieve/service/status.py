@@ -1,21 +1,21 @@
 """How a deployment is, from its database and this host's files."""
 
-import socket
-from contextlib import suppress
-from pathlib import Path
-
-from msgspec import Struct
-from sqlalchemy import Connection, RowMapping
+from msgspec import Struct, structs
+from sqlalchemy import Connection
 
 from alertsieve import times
 from alertsieve.config.settings import Config, Retention
 from alertsieve.feedback import audit
+from alertsieve.service import damage
 from alertsieve.service.disk import MB, Floor
+from alertsieve.service.source_status import SourceStatus, every_source, most_notable
 from alertsieve_db import control, daemons, models, space, totals
 from alertsieve_db.database import Database
 
 # The days from which growth is estimated.
 GROWTH_DAYS = 7
+# Reading a snapshot takes a moment, so only those of the streams written last are looked at.
+MOST_SNAPSHOTS = 4
 
 
 class DaemonStatus(Struct, frozen=True):
@@ -28,26 +28,14 @@ class DaemonStatus(Struct, frozen=True):
     seen_at: int
 
 
-class SourceStatus(Struct, frozen=True):
-    sensor: str
-    host: str
-    name: str
-    followed: bool
-    alerts: int
-    unreadable: int
-    last_alert_at: int | None
-    read_at: int | None
-    # The bytes of the file last read that are still unread.
-    lag_bytes: int
-    problem: str | None
-
-
 class ModelStatus(Struct, frozen=True):
     id: int
     kind: str
     created_at: int
     suppresses: bool
     halted: str | None
+    # Why it cannot be loaded.
+    damage: str | None
     miss_estimate: audit.MissEstimate | None
 
 
@@ -63,22 +51,28 @@ class Status(Struct, frozen=True, kw_only=True):
     at: int
     daemons: list[DaemonStatus]
     sources: list[SourceStatus]
+    # How many there are, of which `sources` may list only the most notable.
+    source_count: int
     alerts: int
     suppressed: int
     reduction: float | None
     unreadable: int
     suppression_on: bool
     model: ModelStatus | None
+    memory_audit: audit.Sample | None
+    damaged_snapshots: list[str]
     training: TrainingStatus | None
     backlog: dict[str, int]
     database_bytes: int
+    # How far over its size limit retention has lately had to leave the data.
+    excess_bytes: int
     free_bytes: int | None
     disk_shortage: str | None
     # None if the disk is out of sight, or is not expected to fill.
     days_until_full: float | None
 
 
-def gather(database: Database, config: Config) -> Status:
+def gather(database: Database, config: Config, *, all_sources: bool = False) -> Status:
     """The Database must hold no locks: asking who holds one would take it away."""
     now, floor = times.now(), Floor(database, config.disk)
     running = [
@@ -87,59 +81,57 @@ def gather(database: Database, config: Config) -> Status:
     ]
     with database.read() as connection:
         switches = control.read(connection)
-        sources = [_source(row) for row in totals.source_standing(connection)]
+        sources = every_source(connection, config)
         seen, suppressed = totals.alerts_seen(connection)
         size, free = space.on_disk(connection), floor.free()
         room = None if free is None else max(free - floor.least, 0)
+        excess = _excess(switches, config.retention)
+        # A size limit that cannot be met does not stop the growth.
+        retention = structs.replace(config.retention, max_size_mb=None) if excess else config.retention
         return Status(
             database=database.name,
             at=now,
             daemons=running,
-            sources=sources,
+            sources=sources if all_sources else most_notable(sources),
+            source_count=len(sources),
             alerts=seen,
             suppressed=suppressed,
             reduction=suppressed / seen if seen else None,
             unreadable=sum(source.unreadable for source in sources),
             suppression_on=switches.suppression_on,
             model=_model(connection, switches),
+            memory_audit=audit.of_memory(connection),
+            damaged_snapshots=list(damage.of_snapshots(connection, MOST_SNAPSHOTS)),
             training=_training(connection),
             backlog=_backlog(connection, config),
             database_bytes=size,
+            excess_bytes=excess,
             free_bytes=free,
             disk_shortage=floor.shortage(),
-            days_until_full=None if room is None else _days_to_fill(connection, size, room, config.retention),
+            days_until_full=None if room is None else _days_to_fill(connection, size, room, retention),
         )
-
-
-def _source(row: RowMapping) -> SourceStatus:
-    size = row["size"] or 0
-    # The stored size is as old as the last read, so it cannot show a reader that has stopped.
-    if row["followed"] and row["path"] and row["host"] == socket.gethostname():
-        with suppress(OSError):
-            size = Path(row["path"]).stat().st_size
-    offset = row["byte_offset"] or 0
-    return SourceStatus(
-        **{name: row[name] for name in ("sensor", "host", "name", "followed", "unreadable")},
-        alerts=row["alert_count"],
-        last_alert_at=row["last_alert_time"],
-        read_at=row["read_at"],
-        lag_bytes=max(size - offset, 0),
-        problem=row["problem"],
-    )
 
 
 def _model(connection: Connection, switches: control.Control) -> ModelStatus | None:
     if (row := models.describe(connection, switches.active_model_id or 0)) is None:
         return None
-    suppresses = row["threshold"] is not None and switches.model_halted is None
+    unusable = damage.of_active_model(connection)
+    suppresses = row["threshold"] is not None and switches.model_halted is None and unusable is None
     return ModelStatus(
         row["id"],
         row["kind"],
         row["created_at"],
         suppresses,
         switches.model_halted,
+        unusable,
         audit.estimate(connection),
     )
+
+
+def _excess(switches: control.Control, retention: Retention) -> int:
+    """What a single `prune` found is forgotten after a day."""
+    lasts = max(times.DAY, 2 * times.duration(retention.every))
+    return switches.excess_bytes if times.now() - (switches.pruned_at or 0) < lasts else 0
 
 
 def _training(connection: Connection) -> TrainingStatus | None:

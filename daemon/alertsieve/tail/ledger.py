@@ -66,6 +66,17 @@ class Ledger:
                 found.update(map(self.adopt, positions.generations_with_head(connection, head)))
         return sorted(found, key=lambda generation: -generation.row.ordinal)
 
+    def opening_with(self, head: int, marks: bytes) -> tuple[list[Generation], int]:
+        """Those that a file with these first marks may match, newest first, and the head's next ordinal."""
+        found, ordinal = {each for each in self._unconfirmed.values() if each.row.head == head}, 0
+        if self._database:
+            # In one view, or a generation begun in between would be neither tried nor collided with.
+            with self._database.read() as connection:
+                if ordinal := positions.next_ordinal(connection, head):
+                    found.update(map(self.adopt, positions.generations_opening_with(connection, head, marks)))
+        ordinal = max([ordinal, *(each.row.ordinal + 1 for each in found)])
+        return sorted(found, key=lambda generation: -generation.row.ordinal), ordinal
+
     def blank(self, head: int, ordinal: int) -> Generation:
         """A generation that exists only once something is added to it."""
         identity = fingerprint.digest(b"%d %d" % (head, ordinal))
@@ -86,7 +97,8 @@ class Ledger:
         segment = Segment(after.id, start, after.length, fingerprint.digest(data), marks)
         generation.open_segment = data if len(data) < SEGMENT_SIZE else b""
         generation.unconfirmed[start] = segment
-        return self._change(generation, after, segment)
+        opening = fingerprint.first_marks(data) if start == 0 else None
+        return self._change(generation, after, segment)._replace(opening=opening)
 
     def pass_over(self, generation: Generation, remnant: bytes, *, joined: bool) -> Advance:
         """Note the fate of an incomplete last record. The length stays: a longer copy may complete it."""
@@ -120,7 +132,7 @@ class Ledger:
         with self._database.read() as connection:
             stored = positions.segments_from(connection, generation.row.id, position, _SEGMENTS_AT_A_TIME)
             # Another process may have lengthened the last of them.
-            for row in positions.generations_with_head(connection, generation.row.head):
+            if row := positions.find_generation(connection, generation.row.id):
                 self.adopt(row)
         if not stored:
             raise Conflict("the database has lost read positions that it held a moment ago")

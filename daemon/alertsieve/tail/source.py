@@ -1,5 +1,6 @@
 """One log across its rotations: which of its files to read next."""
 
+import math
 import time
 from collections.abc import Collection
 
@@ -7,14 +8,16 @@ from alertsieve.formats.base import WrongFileError
 from alertsieve.formats.parser import Parser
 from alertsieve.tail import names
 from alertsieve.tail.advice import cannot_read
-from alertsieve.tail.discovery import Choice, Found
+from alertsieve.tail.gaps import Gaps
 from alertsieve.tail.judging import SAMPLE_SIZE
 from alertsieve.tail.ledger import Ledger
 from alertsieve.tail.log_file import Changed, LogFile, Place
+from alertsieve.tail.losses import Losses
 from alertsieve.tail.piece import Piece, Problem, printable
 from alertsieve.tail.reading import Reading
 from alertsieve.tail.rotation import Allowance, Rotation
 from alertsieve.tail.source_record import SourceRecord
+from alertsieve.tail.survey import Choice, Found
 
 # A gzip file that changed this recently, and whose original is still there, is still being written.
 _COMPRESSING_SECONDS = 2.0
@@ -23,10 +26,18 @@ _JUDGE_AGAIN_SECONDS = 10.0
 
 class Source:
     def __init__(
-        self, found: Found, record: SourceRecord, parser: Parser, allowance: Allowance, *, follow: bool
+        self,
+        found: Found,
+        record: SourceRecord,
+        parser: Parser,
+        allowance: Allowance,
+        gaps: Gaps | None,
+        *,
+        follow: bool,
     ) -> None:
         self.found = found
         self.record = record
+        self._losses = Losses(record, gaps) if gaps else None
         self._parser = parser
         self._follow = follow
         self._rotation = Rotation(allowance)
@@ -39,9 +50,14 @@ class Source:
         self.needs_survey = False
         # When a file whose last change was too recent to trust is to be looked at again.
         self.due: float | None = None
+        # While it is held, nothing is read. With limits, each inode is read only up to its size there.
+        self.is_held = False
+        self.limits: dict[int, int] | None = None
+        self._looked_at = self._caught_up_at = -math.inf
 
     def look(self, hinted: Collection[str]) -> None:
         """See which files have changed, and open them. This works while the database is down."""
+        self._caught_up_at, self._looked_at = self.caught_up_at, time.monotonic()
         self.needs_survey = False
         relisted = self._rotation.relist(self.found)
         try:
@@ -54,9 +70,10 @@ class Source:
             self._hold_files()
 
     def _hold_files(self) -> None:
-        newest = self._rotation.files[-1:] if self.record.has_history else []
-        for file in (*newest, *reversed(self._queue)):
-            self._rotation.hold(file)
+        if self.files and self.record.has_history and not self.is_in_crowd:
+            self._rotation.hold(self.files[-1])
+        if self._queue:
+            self._rotation.hold_unread(self._queue)
 
     def _enqueue(self, files: list[LogFile], *, in_order: bool) -> None:
         self.due = None
@@ -86,6 +103,7 @@ class Source:
             return
         rows = {row.inode: (row, generation) for row, generation in self.record.load()}
         live = self.record.live_inode
+        last = rows[live][0] if live in rows else None
         stray = None
         if self._follow and live in rows and all(file.inode != live for file in self._rotation.files):
             stray = self._rotation.recover(self.found.folder, rows[live][0].inode)
@@ -103,6 +121,8 @@ class Source:
         # The inode alone does not show that it is the same file, and not a later user of the number.
         if stray and not stray.is_as_left():
             self._rotation.release(stray)
+        if self._losses and last and (live in rows or (stray and stray not in self.files)):
+            self._losses.live_file_is_gone(self.found, last)
         # A one-off read sees only the files it was given, so it cannot tell that the others are gone.
         self._rotation.vanished = set(rows) if self._follow else set()
         self._ledger, self._queue = ledger, {}
@@ -119,7 +139,11 @@ class Source:
             if self._follow and self._queue:
                 self.claim(ledger)
         if self._follow:
-            self._rotation.release_idle(lambda file: self.is_taken or self._is_stored(file, ledger))
+            self._rotation.release_idle(
+                lambda file: self.is_taken or self._is_stored(file, ledger), sparingly=self.is_in_crowd
+            )
+        if self._losses and self._ledger and not self.is_taken:
+            self._losses.check_for_rotation(self.found, self.files, was_open=not self.is_in_crowd)
 
     def claim(self, ledger: Ledger) -> bool:
         """Become the source's one reader, unless another process is."""
@@ -139,7 +163,42 @@ class Source:
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._queue) and not self.needs_survey
+        return bool(self._queue) and not self.needs_survey and not self.is_held
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._queue) or self.needs_survey
+
+    @property
+    def caught_up_at(self) -> float:
+        """All that had been written by then has been read. On the monotonic clock."""
+        return self._caught_up_at if self.has_work else self._looked_at
+
+    @property
+    def is_identifying(self) -> bool:
+        return self.needs_survey or any(
+            not (file.place and file.place.checked) and file.stamp.size for file in self._queue
+        )
+
+    @property
+    def is_in_crowd(self) -> bool:
+        return self.record.shared_lock is not None
+
+    @property
+    def is_lively(self) -> bool:
+        return self.has_work or self.due is not None or self._rotation.holds_any
+
+    @property
+    def files(self) -> list[LogFile]:
+        """Oldest first."""
+        return self._rotation.files
+
+    @property
+    def modified(self) -> float:
+        return self._rotation.files[-1].modified if self._rotation.files else 0.0
+
+    def unread(self) -> list[LogFile]:
+        return list(self._queue)
 
     def step(self) -> Piece | None:
         """Read at most one chunk."""
@@ -154,13 +213,18 @@ class Source:
                 self._ledger,
                 self._parser,
                 self._more_may_come(),
+                None if self.limits is None else self.limits.get(file.inode, 0 if self._follow else None),
             )
             file.job = reading.run()
         piece = None
         try:
             piece = next(file.job, None)
         except Changed:
+            if self._losses:
+                self._losses.check_for_truncation(self.found, file, is_newest=file is self.files[-1])
             file.forget()
+            if not file.held:
+                file.close()
             self.needs_survey = True
             return None
         except WrongFileError as error:
@@ -175,7 +239,16 @@ class Source:
             file.rest()
             if file.has_changed and file.problem is None:
                 self.due = min(self.due or file.settles_at, file.settles_at)
+            if self._follow and self.limits is not None:
+                self._use_up_limit(self.limits, file)
         return piece
+
+    def _use_up_limit(self, limits: dict[int, int], file: LogFile) -> None:
+        limits.pop(file.inode, None)
+        if not any(other.inode in limits for other in self._queue):
+            # What is left came later, and waits to be given limits of its own.
+            self.limits, self.is_held = None, bool(self._queue)
+            self.due = time.monotonic() if self._queue else self.due
 
     def _more_may_come(self) -> bool:
         return self._follow
@@ -213,6 +286,7 @@ class Source:
     def reset(self) -> None:
         self.record.unlock()
         self._ledger = None
+        self.limits = None
         for file in self._rotation.files:
             file.forget()
         self._queue = dict.fromkeys(self._rotation.files)

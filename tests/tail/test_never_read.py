@@ -1,6 +1,7 @@
 """Our own outputs, and the files that Suricata extracts from traffic."""
 
 import hashlib
+import json
 
 import pytest
 
@@ -13,7 +14,9 @@ CHECKSUM = hashlib.sha256(b"").hexdigest()
 
 
 def ours(number):
-    return eve(number).replace(b'"flow_id":5', b'"alertsieve":{"id":1}')
+    rest = json.loads(eve(number))
+    start = {"timestamp": rest["timestamp"], "event_type": "alert", "forwarded_by": "0" * 32}
+    return json.dumps(start | rest, separators=(",", ":")).encode() + b"\n"
 
 
 @by_any_pattern
@@ -32,7 +35,9 @@ def test_an_output_its_rotations_and_links_to_it_are_not_read(follow, folder, pa
 
 def test_a_sensors_log_that_is_only_named_like_an_output_is_read(follow, folder):
     append(folder / "eve-2027-01-02.json", eve(1))
-    write(folder / "sensor/eve.json", eve(2))
+    # Whoever sends the traffic can put our names into its first record.
+    quoted = b'"http":{"url":"/|alertsieve|alertsieve| cn1Label=group_id forwardedBy=%s"}' % (b"0" * 32)
+    write(folder / "sensor/eve.json", eve(2).replace(b'"flow_id":5', quoted))
     assert follow(folder, outputs=[write(folder / "eve.json", ours(3))]).read() == [1, 2]
 
 

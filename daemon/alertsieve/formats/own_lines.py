@@ -1,5 +1,6 @@
 """Lines that alertsieve wrote itself: the records that it forwarded, and its log."""
 
+import re
 from collections.abc import Callable
 
 import polars as pl
@@ -32,3 +33,8 @@ def without_own(lines: pl.DataFrame, own_mark: Callable[[], str | None]) -> pl.D
     if lines["text"].str.contains(f"{EVE_MARK}|{CEF_MARK}").any() and (mark := own_mark()):
         lines = lines.filter(pl.col("text").str.extract(_MARKED).ne_missing(mark))
     return lines
+
+
+def bears_a_mark(line: str) -> bool:
+    """Return whether some deployment forwarded this line."""
+    return re.match(_MARKED, line) is not None

@@ -6,13 +6,13 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from alertsieve.formats.own_lines import bears_a_mark
 from alertsieve.tail import names
 from alertsieve.tail.content import open_content
 from alertsieve.tail.folders import Listing
 from alertsieve.tail.stamp import Stamp
 
 _SAMPLE_SIZE = 16 * 1024
-_SIGNS = (b'"alertsieve":{', b"|alertsieve|alertsieve|", b" cn1Label=group_id")
 
 
 class OwnFiles:
@@ -53,4 +53,4 @@ def _begins_as_ours(path: str, _: Stamp | None) -> bool:
             first_line = open_content(file.fileno()).read(0, _SAMPLE_SIZE).partition(b"\n")[0]
     except OSError:
         return False
-    return any(sign in first_line for sign in _SIGNS)
+    return bears_a_mark(first_line.decode(errors="replace"))

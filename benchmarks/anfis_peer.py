@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from alertsieve.experiments.data.logs import labels_beside, read_log
+from alertsieve.experiments.options import Options
 from alertsieve.learn.anfis.model import ANFIS
 from alertsieve.learn.arrays import Array
 from alertsieve.learn.iur import IURScaler
-from alertsieve.training.experiments.logs import labels_beside, read_log
-from alertsieve.training.experiments.options import Options
 
 LOG = Path(__file__).resolve().parents[2] / "shared" / "data" / "labelled" / "unsw-train.csv.gz"
 # The sizes in the ANFIS paper.

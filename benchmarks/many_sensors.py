@@ -19,7 +19,7 @@ from pathlib import Path
 import click
 import psycopg
 
-from alertsieve.service.synthetic import traffic
+from alertsieve.demo.synthetic import traffic
 from tests import postgres
 from tests.service.running import PROGRAM, Daemon, until
 from tests.site import START, line

@@ -7,7 +7,7 @@ from functools import cache
 from click.testing import CliRunner
 
 from alertsieve.cli.main import main
-from alertsieve.service.synthetic import traffic
+from alertsieve.demo.synthetic import traffic
 from alertsieve_db.database import Database
 
 START = datetime(2026, 3, 14, tzinfo=UTC)

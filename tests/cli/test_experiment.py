@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from alertsieve.cli.experiment import experiment
 from alertsieve.errors import UserError
-from alertsieve.training.experiments import anfis, xmrf
+from alertsieve.experiments.papers import anfis, xmrf
 
 
 def invoke(name, data, *arguments):

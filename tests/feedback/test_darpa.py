@@ -1,6 +1,6 @@
 import pytest
 
-from alertsieve.feedback.darpa_list import read_list
+from alertsieve.feedback.files.darpa_list import read_list
 from tests.site import line
 from tests.support import DATA, needs_data
 

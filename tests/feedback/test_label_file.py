@@ -3,8 +3,8 @@ import gzip
 import pytest
 
 from alertsieve.errors import UserError
-from alertsieve.feedback.label_file import read_labels
-from alertsieve.feedback.text_files import LONGEST_LINE, MOST_LINES
+from alertsieve.feedback.files.label_file import read_labels
+from alertsieve.feedback.files.text_files import LONGEST_LINE, MOST_LINES
 from tests.memory import peak_megabytes
 from tests.site import line
 

@@ -9,6 +9,6 @@ def demo() -> None:
 
     It ingests, labels, trains and follows a growing log, all in a scratch database.
     """
-    from alertsieve.service.demo import run_demo
+    from alertsieve.demo.run import run_demo
 
     run_demo(click.echo)

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from alertsieve.errors import UserError
-from alertsieve.training.experiments.options import EXPERIMENTS, Options
+from alertsieve.experiments.options import EXPERIMENTS, Options
 
 if TYPE_CHECKING:
-    from alertsieve.training.experiments.report import Report
+    from alertsieve.experiments.report import Report
 
 EXISTING = click.Path(exists=True, path_type=Path)
 

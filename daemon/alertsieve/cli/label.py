@@ -108,12 +108,12 @@ def label(
 
     database = session.open()
     if file:
-        from alertsieve.feedback.label_file import read_labels
+        from alertsieve.feedback.files.label_file import read_labels
 
         target = targets.by_id(database, read_labels(file))
     elif darpa:
-        from alertsieve.feedback.darpa import label_alerts
-        from alertsieve.feedback.darpa_list import read_list
+        from alertsieve.feedback.files.darpa import label_alerts
+        from alertsieve.feedback.files.darpa_list import read_list
 
         connections = read_list(darpa, timezone or session.config.timezone)
         target = targets.of_alerts(database, label_alerts(database, connections, match, literal=literal_key))

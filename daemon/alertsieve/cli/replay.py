@@ -51,8 +51,8 @@ def replay(
       alertsieve replay alerts.cef.gz --labels truth.txt --labels-per-day 20
     """
     from alertsieve.pipeline.sources import watches
-    from alertsieve.training import truth
-    from alertsieve.training.replay import replay
+    from alertsieve.replay import truth
+    from alertsieve.replay.simulation import replay
 
     if (log is None) != (labels is None):
         raise click.UsageError("LOG and --labels go together")

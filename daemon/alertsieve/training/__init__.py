@@ -1,1 +1,1 @@
-"""Training sets, calibration, promotion, replay and the papers' experiments."""
+"""Training sets, calibration and promotion."""

@@ -15,8 +15,8 @@ from alertsieve.features.clock import Clock
 from alertsieve.feedback import labelling, targets
 from alertsieve.feedback.actions import Author
 from alertsieve.pipeline.path import LooseBatch, Pipeline, as_parsed
-from alertsieve.training.baselines import Baselines
-from alertsieve.training.scorecard import Scorecard, score
+from alertsieve.replay.baselines import Baselines
+from alertsieve.replay.scorecard import Scorecard, score
 from alertsieve.training.trainer import train
 from alertsieve_db import selection
 from alertsieve_db.database import Database

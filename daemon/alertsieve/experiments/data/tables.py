@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from alertsieve.errors import UserError
-from alertsieve.training.experiments import benchmarks
-from alertsieve.training.experiments.cells import PLACE, column_name, read_records, text_table, typed
-from alertsieve.training.experiments.labelled import Labelled, type_names
-from alertsieve.training.experiments.options import Options
+from alertsieve.experiments.data import benchmarks
+from alertsieve.experiments.data.cells import PLACE, column_name, read_records, text_table, typed
+from alertsieve.experiments.data.labelled import Labelled, type_names
+from alertsieve.experiments.options import Options
 
 # The first of these that a row fills is its label.
 LABEL_COLUMNS = ("attack_type", "attack_cat", "label", "class")

@@ -10,12 +10,12 @@ from pathlib import Path
 import polars as pl
 
 from alertsieve.config.settings import Config
+from alertsieve.demo.synthetic import Alert, traffic
 from alertsieve.feedback import labelling, targets
 from alertsieve.feedback.actions import Author
 from alertsieve.pipeline.ingest import ingest
 from alertsieve.pipeline.sources import watches
 from alertsieve.service.follower import Follower
-from alertsieve.service.synthetic import Alert, traffic
 from alertsieve.training.trainer import train
 from alertsieve_db import selection
 from alertsieve_db.database import Database

@@ -5,13 +5,13 @@ from pathlib import Path
 import polars as pl
 
 from alertsieve.errors import UserError
+from alertsieve.experiments.data.files import read_bytes
+from alertsieve.experiments.data.labelled import Labelled, type_names
+from alertsieve.experiments.options import Options
 from alertsieve.features.attributes import ATTRIBUTE_NAMES, attributes
+from alertsieve.feedback.files.truth_file import read_truth
 from alertsieve.formats.base import Chunk, Ending, ReadOptions
 from alertsieve.formats.parser import Parser
-from alertsieve.training.experiments.files import read_bytes
-from alertsieve.training.experiments.labelled import Labelled, type_names
-from alertsieve.training.experiments.options import Options
-from alertsieve.training.truth_file import read_truth
 
 
 def labels_beside(log: Path) -> Path | None:

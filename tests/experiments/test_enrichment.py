@@ -1,8 +1,8 @@
 import numpy as np
 from sklearn.pipeline import make_pipeline
 
+from alertsieve.experiments.enrichment import Enricher
 from alertsieve.learn.boosted import BoostedTrees
-from alertsieve.learn.enrichment import Enricher
 
 
 def test_exact_values_become_learnable():

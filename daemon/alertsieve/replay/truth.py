@@ -7,8 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from alertsieve.errors import UserError
+from alertsieve.feedback.files.truth_file import read_truth
 from alertsieve.tail.reader import Reader, Watch
-from alertsieve.training.truth_file import read_truth
 from alertsieve_db import selection
 from alertsieve_db.database import Database
 from alertsieve_db.filters import Filter

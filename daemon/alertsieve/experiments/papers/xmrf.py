@@ -6,16 +6,16 @@ import numpy as np
 from sklearn.datasets import make_blobs
 from sklearn.ensemble import RandomForestClassifier
 
-from alertsieve.learn.baselines import XMeansBayes, XMeansOneR
+from alertsieve.experiments.baselines import XMeansBayes, XMeansOneR
+from alertsieve.experiments.data.labelled import encoded
+from alertsieve.experiments.data.tables import read_tables
+from alertsieve.experiments.measures import Confusion
+from alertsieve.experiments.options import Options
+from alertsieve.experiments.papers import published
+from alertsieve.experiments.plots import bar_plot
+from alertsieve.experiments.report import Report, Table
 from alertsieve.learn.xmeans import XMeans
 from alertsieve.learn.xmrf import XMeansForest
-from alertsieve.training.experiments import published
-from alertsieve.training.experiments.labelled import encoded
-from alertsieve.training.experiments.measures import Confusion
-from alertsieve.training.experiments.options import Options
-from alertsieve.training.experiments.plots import bar_plot
-from alertsieve.training.experiments.report import Report, Table
-from alertsieve.training.experiments.tables import read_tables
 
 TEST_SHARE = 0.3
 TREES = 100

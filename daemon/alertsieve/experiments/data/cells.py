@@ -8,8 +8,8 @@ from pathlib import Path
 import polars as pl
 
 from alertsieve.errors import UserError
-from alertsieve.training.experiments.files import read_text
-from alertsieve.training.experiments.options import Options
+from alertsieve.experiments.data.files import read_text
+from alertsieve.experiments.options import Options
 
 SEPARATORS = ",;\t|"
 # Where each row came from, for error messages.

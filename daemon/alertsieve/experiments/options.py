@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 EXPERIMENTS = {
-    "anfis": "alertsieve.training.experiments.anfis:run",
-    "mas-oss": "alertsieve.training.experiments.mas:run",
-    "low-fpr": "alertsieve.training.experiments.low_fpr:run",
-    "emsm": "alertsieve.training.experiments.emsm:run",
-    "originality": "alertsieve.training.experiments.originality:run",
-    "xm-rf": "alertsieve.training.experiments.xmrf:run",
+    "anfis": "alertsieve.experiments.papers.anfis:run",
+    "mas-oss": "alertsieve.experiments.papers.mas:run",
+    "low-fpr": "alertsieve.experiments.papers.low_fpr:run",
+    "emsm": "alertsieve.experiments.papers.emsm:run",
+    "originality": "alertsieve.experiments.papers.originality:run",
+    "xm-rf": "alertsieve.experiments.papers.xmrf:run",
 }
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import polars as pl
 
 from alertsieve.errors import UserError
-from alertsieve.feedback.label_words import DECORATION, MEANINGS, meaning_of, word_of
-from alertsieve.feedback.text_files import in_frames, read_lines
+from alertsieve.feedback.files.label_words import DECORATION, MEANINGS, meaning_of, word_of
+from alertsieve.feedback.files.text_files import in_frames, read_lines
 
 SEPARATORS = (",", ";", "\t", "|", " ")
 # How far down a title may push the header.

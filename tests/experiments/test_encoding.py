@@ -1,6 +1,6 @@
 import polars as pl
 
-from alertsieve.learn.encoding import AttributeEncoder
+from alertsieve.experiments.encoding import AttributeEncoder
 
 
 def test_numbers_stay_categories_go_one_hot_and_signatures_go():

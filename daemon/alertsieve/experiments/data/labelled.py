@@ -9,10 +9,10 @@ import polars as pl
 from sklearn.model_selection import StratifiedKFold
 
 from alertsieve.errors import UserError
+from alertsieve.experiments.encoding import AttributeEncoder
+from alertsieve.experiments.options import Options
+from alertsieve.feedback.files.truth_file import is_false
 from alertsieve.learn.arrays import Array
-from alertsieve.learn.encoding import AttributeEncoder
-from alertsieve.training.experiments.options import Options
-from alertsieve.training.truth_file import is_false
 
 NORMAL = "normal"
 MIN_ROWS = 10

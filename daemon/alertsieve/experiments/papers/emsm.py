@@ -9,19 +9,20 @@ import numpy as np
 from matplotlib.figure import Figure
 from sklearn.exceptions import ConvergenceWarning
 
-from alertsieve.learn import baselines
+from alertsieve.experiments import baselines
+from alertsieve.experiments.data import benchmarks
+from alertsieve.experiments.data.labelled import Labelled, encoded
+from alertsieve.experiments.data.request_tables import REQUEST_COLUMNS, encode_requests, requests_of
+from alertsieve.experiments.data.tables import read_tables
+from alertsieve.experiments.measures import Confusion
+from alertsieve.experiments.options import Options
+from alertsieve.experiments.papers import published
+from alertsieve.experiments.plots import bar_plot, embed, scatter_plot
+from alertsieve.experiments.report import Report, Table
 from alertsieve.learn.arrays import Array
 from alertsieve.learn.boosted import BoostedTrees
 from alertsieve.learn.emsm import EmSM
 from alertsieve.learn.samplers import make_sampler
-from alertsieve.training.experiments import benchmarks, published
-from alertsieve.training.experiments.labelled import Labelled, encoded
-from alertsieve.training.experiments.measures import Confusion
-from alertsieve.training.experiments.options import Options
-from alertsieve.training.experiments.plots import bar_plot, embed, scatter_plot
-from alertsieve.training.experiments.report import Report, Table
-from alertsieve.training.experiments.request_tables import REQUEST_COLUMNS, encode_requests, requests_of
-from alertsieve.training.experiments.tables import read_tables
 
 TEST_SHARE = 0.2
 BINARY_MEASURES = ("accuracy", "fpr", "g_mean", "f1")

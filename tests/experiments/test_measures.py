@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from alertsieve.training.experiments.low_fpr import threshold
-from alertsieve.training.experiments.measures import Confusion
+from alertsieve.experiments.measures import Confusion
+from alertsieve.experiments.papers.low_fpr import threshold
 
 
 def test_measures_of_a_known_table():

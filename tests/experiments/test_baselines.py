@@ -1,6 +1,6 @@
 import numpy as np
 
-from alertsieve.learn.baselines import OneR
+from alertsieve.experiments.baselines import OneR
 
 
 def test_one_rule_picks_the_telling_column():

@@ -1,11 +1,11 @@
 import pytest
 
 from alertsieve.errors import UserError
+from alertsieve.experiments.data.logs import read_log
+from alertsieve.experiments.options import Options
 from alertsieve.formats.base import ReadOptions
+from alertsieve.replay import truth
 from alertsieve.tail.reader import Watch
-from alertsieve.training import truth
-from alertsieve.training.experiments.logs import read_log
-from alertsieve.training.experiments.options import Options
 from tests.site import steady
 
 FALSE = ["-", "normal", "Normal.", "fp", "FALSE", "0", "no", "benign", "False Positive", "false_positive"]

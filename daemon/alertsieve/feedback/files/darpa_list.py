@@ -10,7 +10,7 @@ import polars as pl
 
 from alertsieve import times
 from alertsieve.errors import UserError
-from alertsieve.feedback.text_files import in_frames, read_lines
+from alertsieve.feedback.files.text_files import in_frames, read_lines
 from alertsieve.formats.zones import source_zone
 
 MOST_LINES = 5_000_000

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from alertsieve.errors import UserError
+from alertsieve.experiments.data.labelled import Labelled
+from alertsieve.experiments.data.logs import labels_beside, read_log
+from alertsieve.experiments.data.tables import read_table
+from alertsieve.experiments.measures import Confusion, share
+from alertsieve.experiments.options import Options
+from alertsieve.experiments.papers import published
+from alertsieve.experiments.plots import membership_plot
+from alertsieve.experiments.report import Report, Table
 from alertsieve.learn.anfis.model import ANFIS, MAX_INPUTS
 from alertsieve.learn.arrays import Array
-from alertsieve.training.experiments import published
-from alertsieve.training.experiments.labelled import Labelled
-from alertsieve.training.experiments.logs import labels_beside, read_log
-from alertsieve.training.experiments.measures import Confusion, share
-from alertsieve.training.experiments.options import Options
-from alertsieve.training.experiments.plots import membership_plot
-from alertsieve.training.experiments.report import Report, Table
-from alertsieve.training.experiments.tables import read_table
 
 TEST_SHARE = 0.3
 ONLINE_BATCHES = 20

@@ -9,17 +9,18 @@ from sklearn.ensemble import IsolationForest
 from sklearn.metrics import average_precision_score
 
 from alertsieve.errors import UserError
+from alertsieve.experiments.data import benchmarks
+from alertsieve.experiments.data.labelled import Labelled, encoded
+from alertsieve.experiments.data.tables import read_table
+from alertsieve.experiments.encoding import attribute_kind
+from alertsieve.experiments.measures import Confusion
+from alertsieve.experiments.options import Options
+from alertsieve.experiments.papers import published
+from alertsieve.experiments.plots import embed, precision_recall_plot, scatter_plot
+from alertsieve.experiments.report import Report, Table
 from alertsieve.learn.arrays import Array
-from alertsieve.learn.encoding import attribute_kind
 from alertsieve.learn.registry import make_model
 from alertsieve.learn.samplers import MERGED, MERGED_RATIO, MixedSampler, make_sampler
-from alertsieve.training.experiments import benchmarks, published
-from alertsieve.training.experiments.labelled import Labelled, encoded
-from alertsieve.training.experiments.measures import Confusion
-from alertsieve.training.experiments.options import Options
-from alertsieve.training.experiments.plots import embed, precision_recall_plot, scatter_plot
-from alertsieve.training.experiments.report import Report, Table
-from alertsieve.training.experiments.tables import read_table
 
 MODELS = ("logistic", "knn", "tree", "lightgbm", "xgboost")
 MEASURES = ("accuracy", "recall", "precision", "fpr", "tnr", "f1", "bcr")

@@ -10,16 +10,16 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
+from alertsieve.experiments.data.labelled import encoded
+from alertsieve.experiments.enrichment import Enricher
+from alertsieve.experiments.measures import Confusion
+from alertsieve.experiments.options import Options
+from alertsieve.experiments.papers import published
+from alertsieve.experiments.papers.mas import MEASURES, read_imbalanced
+from alertsieve.experiments.plots import precision_recall_plot
+from alertsieve.experiments.report import Report, Table
 from alertsieve.learn.arrays import Array
 from alertsieve.learn.boosted import BoostedTrees
-from alertsieve.learn.enrichment import Enricher
-from alertsieve.training.experiments import published
-from alertsieve.training.experiments.labelled import encoded
-from alertsieve.training.experiments.mas import MEASURES, read_imbalanced
-from alertsieve.training.experiments.measures import Confusion
-from alertsieve.training.experiments.options import Options
-from alertsieve.training.experiments.plots import precision_recall_plot
-from alertsieve.training.experiments.report import Report, Table
 
 PAPER_RECALL, PAPER_FPR = published.MAS["mas-oss"][-1]
 BUDGETS = (PAPER_FPR, PAPER_FPR / 2)

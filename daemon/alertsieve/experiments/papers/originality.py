@@ -7,16 +7,17 @@ from sklearn.ensemble import IsolationForest
 from sklearn.neighbors import LocalOutlierFactor
 
 from alertsieve.errors import UserError
+from alertsieve.experiments.data import benchmarks
+from alertsieve.experiments.data.labelled import MIN_ROWS, NORMAL, Labelled, encoded
+from alertsieve.experiments.data.tables import read_tables
+from alertsieve.experiments.measures import Confusion
+from alertsieve.experiments.options import Options
+from alertsieve.experiments.papers import published
+from alertsieve.experiments.plots import scatter_plot
+from alertsieve.experiments.report import Report, Table
 from alertsieve.learn.arrays import Array
 from alertsieve.learn.originality import MAX_ROWS, VOTERS, OriginalityDetector
 from alertsieve.learn.thinning import thin
-from alertsieve.training.experiments import benchmarks, published
-from alertsieve.training.experiments.labelled import MIN_ROWS, NORMAL, Labelled, encoded
-from alertsieve.training.experiments.measures import Confusion
-from alertsieve.training.experiments.options import Options
-from alertsieve.training.experiments.plots import scatter_plot
-from alertsieve.training.experiments.report import Report, Table
-from alertsieve.training.experiments.tables import read_tables
 
 TEST_SHARE = 0.2
 PAPER_VOTE, FULL_VOTE = "vote of 3", "vote of 4"

@@ -3,8 +3,8 @@ import gzip
 import pytest
 
 from alertsieve.errors import UserError
-from alertsieve.training.experiments.options import Options
-from alertsieve.training.experiments.tables import read_table, read_tables
+from alertsieve.experiments.data.tables import read_table, read_tables
+from alertsieve.experiments.options import Options
 
 
 def read(tmp_path, text, **options):

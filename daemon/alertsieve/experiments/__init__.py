@@ -1,0 +1,1 @@
+"""The papers' experiments. The daemon never imports them."""

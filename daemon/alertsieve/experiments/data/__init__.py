@@ -1,0 +1,1 @@
+"""Reading the tables and logs that experiments run on."""

@@ -1,0 +1,1 @@
+"""One experiment for each paper, and the figures that the papers give."""

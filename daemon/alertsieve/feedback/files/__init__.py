@@ -1,0 +1,1 @@
+"""Labels that come in files: CSV, DARPA lists and truth files."""

@@ -1,0 +1,1 @@
+"""Measuring what would have been hidden, with a simulated analyst."""

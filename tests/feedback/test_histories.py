@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 import pytest
 
 from alertsieve import times
+from alertsieve.admin import retention
 from alertsieve.errors import UserError
 from alertsieve.feedback import labelling, targets
 from alertsieve.feedback.actions import Author
-from alertsieve.service import retention
 from alertsieve.training import calibration, examples
 from alertsieve_db import totals
 from alertsieve_db.database import Database

@@ -39,14 +39,14 @@ def ingest(session: Session, paths: tuple[str, ...], as_json: bool, **options: A
     Example:
       alertsieve ingest /var/log/snort/snort.u2.* --maps /etc/snort
     """
-    from alertsieve.service import footprint
+    from alertsieve.service import process_tuning
 
-    footprint.spare_cpu()
+    process_tuning.spare_cpu()
 
+    from alertsieve.admin.disk import Floor
     from alertsieve.pipeline.ingest import ingest
     from alertsieve.pipeline.sources import watches
     from alertsieve.service import logs
-    from alertsieve.service.disk import Floor
 
     logs.set_up(daemon=False)
     sources = watches(session.config, paths, **options)

@@ -22,7 +22,7 @@ from alertsieve.cli import (
 )
 from alertsieve.cli.session import Session, remembered_options
 from alertsieve.errors import UserError
-from alertsieve.service import footprint
+from alertsieve.service import process_tuning
 from alertsieve.text import plain
 from alertsieve_db.errors import StoreError
 
@@ -80,4 +80,4 @@ def main(ctx: click.Context) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # An alert may hold characters that the terminal's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
-    footprint.collect_seldom()
+    process_tuning.collect_seldom()

@@ -30,7 +30,7 @@ def install(sources: tuple[str, ...], root: Path, dry_run: bool) -> None:
     Example:
       sudo alertsieve install --source /var/log/suricata/eve.json
     """
-    from alertsieve.service.install import install as install_service
+    from alertsieve.admin.install import install as install_service
 
     for step in install_service(root, sources, dry_run=dry_run):
         say(f"would {step}" if dry_run else step)

@@ -30,10 +30,10 @@ def run(session: Session, paths: tuple[str, ...], retrain_every: str | None, **o
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: os._exit(0))
 
-    from alertsieve.service import footprint
+    from alertsieve.service import process_tuning
 
-    footprint.spare_cpu()
-    footprint.spare_memory()
+    process_tuning.spare_cpu()
+    process_tuning.spare_memory()
 
     from msgspec.structs import replace
 

@@ -15,7 +15,7 @@ from alertsieve.text import counted
 from alertsieve_db.errors import OldSchema, StoreError
 
 if TYPE_CHECKING:
-    from alertsieve.service.status import Status
+    from alertsieve.health.status import Status
 
 # With more than this, sources that were only imported are left out.
 _MOST_SOURCES = 20
@@ -37,8 +37,8 @@ def status(session: Session, all_sources: bool, dismiss_gaps: bool, as_json: boo
     """
     import msgspec
 
-    from alertsieve.service.concerns import Concern, Level, concerns
-    from alertsieve.service.status import gather
+    from alertsieve.health.concerns import Concern, Level, concerns
+    from alertsieve.health.status import gather
     from alertsieve_db import gaps
 
     found = None
@@ -149,8 +149,8 @@ def check(session: Session, paths: tuple[str, ...], as_json: bool) -> None:
     Example:
       sudo alertsieve check
     """
-    from alertsieve.service.checks import findings
-    from alertsieve.service.findings import PROBLEM, Finding
+    from alertsieve.health.checks import findings
+    from alertsieve.health.findings import PROBLEM, Finding
 
     try:
         found = list(findings(session.config_path, session.config, session.location, paths))

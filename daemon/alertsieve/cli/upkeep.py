@@ -34,9 +34,9 @@ def prune(session: Session, keep: str | None, max_size_mb: int | None, dry_run: 
     Example:
       alertsieve prune --keep 180d --dry-run
     """
+    from alertsieve.admin.disk import over_limit
+    from alertsieve.admin.retention import Pruner
     from alertsieve.config.settings import Retention
-    from alertsieve.service.disk import over_limit
-    from alertsieve.service.retention import Pruner
 
     given = Retention(keep=keep, max_size_mb=max_size_mb)
     settings = given if given.is_on else session.config.retention
@@ -94,7 +94,7 @@ def backup(session: Session, file: Path, force: bool) -> None:
     Example:
       alertsieve backup /srv/backups/alerts-$(date +%F).db
     """
-    from alertsieve.service.disk import MB
+    from alertsieve.admin.disk import MB
     from alertsieve_db import backups, space
     from alertsieve_db.database import Database
 

@@ -6,13 +6,13 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 
+from alertsieve.admin.disk import Floor
 from alertsieve.config.settings import Config
 from alertsieve.errors import UserError
 from alertsieve.pipeline.commit import Stored
 from alertsieve.pipeline.path import Pipeline
 from alertsieve.pipeline.reconciling import Reconciler
-from alertsieve.service import footprint
-from alertsieve.service.disk import Floor
+from alertsieve.service import process_tuning
 from alertsieve.service.forwarding import Forwarding
 from alertsieve.tail.reader import Conflict, Piece, Reader, Watch
 from alertsieve_db.database import Database
@@ -123,7 +123,7 @@ class Follower:
             before = self.stored.alerts
             self.stored.add(stored)
             if before // GIVE_BACK_ALERTS != self.stored.alerts // GIVE_BACK_ALERTS:
-                footprint.give_back()
+                process_tuning.give_back()
             if stored.rejected:
                 log.warning("%s has records that cannot be read; `alertsieve rejects` lists them", piece.path)
             self._tell_of(piece)

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 from alertsieve.config.settings import Metrics
 from alertsieve.errors import UserError
-from alertsieve.service.status import gather
+from alertsieve.health.status import gather
 from alertsieve.service.worker import Worker
 from alertsieve_db.database import Database
 from alertsieve_db.errors import StoreError
 
 if TYPE_CHECKING:
-    from alertsieve.service.endpoint import Endpoint
-    from alertsieve.service.metrics import Reading
+    from alertsieve.health.endpoint import Endpoint
+    from alertsieve.health.metrics import Reading
 
 
 class Monitoring:
@@ -38,8 +38,8 @@ class Monitoring:
             self._endpoint.close()
         self._settings = self._endpoint = None
         if settings:
-            from alertsieve.service.endpoint import Endpoint
-            from alertsieve.service.metrics import registry
+            from alertsieve.health.endpoint import Endpoint
+            from alertsieve.health.metrics import registry
 
             self._endpoint = Endpoint(settings, registry(self._read), self._worker.trouble)
             self._settings = settings

@@ -9,10 +9,11 @@ from functools import partial
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from alertsieve import times
+from alertsieve.admin.disk import over_limit
+from alertsieve.admin.retention import Pruner
 from alertsieve.config.settings import Config, Retention
-from alertsieve.service import presence, retraining
-from alertsieve.service.disk import over_limit
-from alertsieve.service.retention import Pruner
+from alertsieve.health import presence
+from alertsieve.service import retraining
 from alertsieve_db.database import Database
 from alertsieve_db.errors import StoreError, Unavailable
 

@@ -5,11 +5,11 @@ import threading
 import time
 from contextlib import closing
 
+from alertsieve.health.presence import Presence
 from alertsieve.pipeline.commit import Stored
 from alertsieve.service import notify
 from alertsieve.service.follower import POLL_SECONDS, Follower
 from alertsieve.service.plan import Plan
-from alertsieve.service.presence import Presence
 from alertsieve.service.schedule import Schedule
 from alertsieve.triage import model_archive
 from alertsieve_db.database import Database

@@ -10,9 +10,9 @@ from prometheus_client.registry import Collector
 
 from alertsieve import times
 from alertsieve.config.settings import Config
+from alertsieve.health.concerns import Level, concerns
+from alertsieve.health.status import Status
 from alertsieve.pipeline.commit import Stored
-from alertsieve.service.concerns import Level, concerns
-from alertsieve.service.status import Status
 from alertsieve_db.decisions import Decision
 
 # What this process has stored, whether it is storing, the status if the database answers, and the settings.

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import polars as pl
 
 from alertsieve import times
+from alertsieve.admin import removal
+from alertsieve.admin.disk import MB
+from alertsieve.admin.removal import Policy, Tier
 from alertsieve.config.settings import Retention
-from alertsieve.service import removal
-from alertsieve.service.disk import MB
-from alertsieve.service.removal import Policy, Tier
 from alertsieve.text import counted
 from alertsieve_db import control, expiry, selection, space, streams, totals
 from alertsieve_db.database import Database

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import alertsieve
 import alertsieve_db
-from alertsieve.service import sandbox
-from alertsieve.service.sandbox import Needs
+from alertsieve.admin import sandbox
+from alertsieve.admin.sandbox import Needs
 
 UNIT = Path("etc/systemd/system/alertsieve.service")
 

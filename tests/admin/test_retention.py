@@ -4,8 +4,8 @@ import pytest
 from sqlalchemy import text
 
 from alertsieve import times
+from alertsieve.admin import retention
 from alertsieve.config.outputs import Output
-from alertsieve.service import retention
 from alertsieve.training import examples
 from alertsieve_db import forwarding, models
 from alertsieve_db.database import Database

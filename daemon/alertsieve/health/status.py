@@ -4,11 +4,11 @@ from msgspec import Struct, structs
 from sqlalchemy import Connection
 
 from alertsieve import times
+from alertsieve.admin.disk import MB, Floor
 from alertsieve.config.settings import Config, Retention
 from alertsieve.feedback import audit
-from alertsieve.service import damage
-from alertsieve.service.disk import MB, Floor
-from alertsieve.service.source_status import SourceStatus, every_source, most_notable
+from alertsieve.health import damage
+from alertsieve.health.source_status import SourceStatus, every_source, most_notable
 from alertsieve_db import control, daemons, models, space, totals
 from alertsieve_db.database import Database
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from alertsieve.admin.sandbox import needs_of
+from alertsieve.admin.unit import shut_out
 from alertsieve.cli.main import main
 from alertsieve.config.loading import load_config
-from alertsieve.service.sandbox import needs_of
-from alertsieve.service.unit import shut_out
 from tests.service.running import PROGRAM, Daemon, stored, until
 from tests.site import Site, steady
 

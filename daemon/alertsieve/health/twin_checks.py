@@ -10,8 +10,8 @@ from itertools import islice
 import polars as pl
 
 from alertsieve.alerts import ALERT_SCHEMA
+from alertsieve.health.findings import OK, WARNING, Findings
 from alertsieve.pipeline.duplicates import paired
-from alertsieve.service.findings import OK, WARNING, Findings
 from alertsieve.tail import richness
 from alertsieve.tail.reader import Reader
 from alertsieve.tail.richness import Kind

@@ -5,8 +5,8 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from alertsieve.admin import sandbox
 from alertsieve.config.settings import Disk
-from alertsieve.service import sandbox
 from alertsieve_db.database import Database
 from alertsieve_db.errors import Unavailable
 from alertsieve_db.locations import is_local, is_url

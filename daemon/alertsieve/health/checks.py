@@ -6,17 +6,17 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+from alertsieve.admin.disk import MB, Floor
+from alertsieve.admin.sandbox import needs_of
+from alertsieve.admin.unit import UNIT, shut_out
 from alertsieve.config.loading import SYSTEM_CONFIG
 from alertsieve.config.outputs import Output
 from alertsieve.config.settings import Config
 from alertsieve.errors import UserError
+from alertsieve.health import damage
+from alertsieve.health.findings import OK, PROBLEM, WARNING, Finding, Findings, about
+from alertsieve.health.source_checks import source_findings
 from alertsieve.pipeline.sources import watches
-from alertsieve.service import damage
-from alertsieve.service.disk import MB, Floor
-from alertsieve.service.findings import OK, PROBLEM, WARNING, Finding, Findings, about
-from alertsieve.service.sandbox import needs_of
-from alertsieve.service.source_checks import source_findings
-from alertsieve.service.unit import UNIT, shut_out
 from alertsieve.text import counted
 from alertsieve.triage.rule_files import read_rules
 from alertsieve_db import grants

@@ -10,8 +10,8 @@ from pathlib import Path
 from alertsieve.config.settings import Config
 from alertsieve.errors import UserError
 from alertsieve.formats.parser import Parser
-from alertsieve.service.findings import OK, PROBLEM, WARNING, Finding, Findings, about
-from alertsieve.service.twin_checks import twin_findings
+from alertsieve.health.findings import OK, PROBLEM, WARNING, Finding, Findings, about
+from alertsieve.health.twin_checks import twin_findings
 from alertsieve.tail.advice import cannot_read
 from alertsieve.tail.discovery import OWN_OUTPUT, Discovery
 from alertsieve.tail.piece import Watch

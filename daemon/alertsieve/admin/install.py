@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from alertsieve.admin.sandbox import needs_of
+from alertsieve.admin.unit import UNIT, unit_text
 from alertsieve.config.loading import SYSTEM_CONFIG, load_config
 from alertsieve.errors import UserError
-from alertsieve.service.sandbox import needs_of
-from alertsieve.service.unit import UNIT, unit_text
 
 _TEMPLATES = Path(__file__).parent / "systemd"
 _USERS, _FOLDERS = "etc/sysusers.d/alertsieve.conf", "etc/tmpfiles.d/alertsieve.conf"

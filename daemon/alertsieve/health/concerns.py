@@ -6,11 +6,11 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from alertsieve import times
+from alertsieve.admin.disk import over_limit
 from alertsieve.config.settings import Config
-from alertsieve.service.disk import over_limit
-from alertsieve.service.presence import RENEWAL
-from alertsieve.service.source_status import LAG_BYTES
-from alertsieve.service.status import Status
+from alertsieve.health.presence import RENEWAL
+from alertsieve.health.source_status import LAG_BYTES
+from alertsieve.health.status import Status
 from alertsieve.text import counted
 
 LAG_TIME = 5 * times.MINUTE

@@ -1,0 +1,1 @@
+"""Installing the service, retention, and the disk's floor."""

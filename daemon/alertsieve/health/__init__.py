@@ -1,0 +1,1 @@
+"""How a deployment is: status, checks and metrics."""

@@ -2,8 +2,8 @@ import logging
 
 import pytest
 
-from alertsieve.outputs import forwarder
-from alertsieve.outputs.sinks import syslog
+from alertsieve.forwarding import forwarder
+from alertsieve.forwarding.sinks import syslog
 
 
 @pytest.fixture(autouse=True)

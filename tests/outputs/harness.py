@@ -5,7 +5,7 @@ import time
 from contextlib import contextmanager
 
 from alertsieve.config.outputs import Output
-from alertsieve.outputs.forwarder import Forwarder, backlog
+from alertsieve.forwarding.forwarder import Forwarder, backlog
 from alertsieve_db.database import Database
 
 

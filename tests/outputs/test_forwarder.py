@@ -1,6 +1,6 @@
 import pytest
 
-from alertsieve.outputs import forwarder as forwarder_module
+from alertsieve.forwarding import forwarder as forwarder_module
 from alertsieve_db.database import Database
 from tests.hostile import SECRET, hostile_log
 from tests.outputs.harness import eventually, forwarding, ids, triaged

@@ -13,7 +13,7 @@ import pytest
 import trustme
 
 from alertsieve.config.outputs import Output
-from alertsieve.outputs.sinks.syslog import SETTLE_SECONDS, StreamSink
+from alertsieve.forwarding.sinks.syslog import SETTLE_SECONDS, StreamSink
 from tests.hostile import hostile_log
 from tests.outputs.harness import eventually, forwarding, ids
 from tests.postgres import free_port

@@ -177,7 +177,7 @@ def timeline(session: Session, host: str, limit: int | None, match: Filter, as_j
     """
     from alertsieve.desk import sections
     from alertsieve.desk.timeline import episodes, newest_alerts
-    from alertsieve.outputs.fields import as_in_view
+    from alertsieve.serialising.fields import as_in_view
 
     with session.open().read() as connection:
         most = TIMELINE_ALERTS if limit is None else limit or None

@@ -108,8 +108,8 @@ def parse(session: Session, paths: tuple[str, ...], **options: Any) -> None:
     """
     import polars as pl
 
-    from alertsieve.outputs.json_lines import json_lines
     from alertsieve.pipeline.sources import watches
+    from alertsieve.serialising.json_lines import json_lines
     from alertsieve.tail.reader import Reader
 
     has_alerts: dict[str, bool] = {}

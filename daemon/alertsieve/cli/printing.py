@@ -77,7 +77,7 @@ def output_file(path: str, *, keep: str) -> Iterator[IO[str]]:
     if path == "-":
         yield sys.stdout
         return
-    from alertsieve.outputs.sinks.file import open_private
+    from alertsieve.forwarding.sinks.file import open_private
 
     if os.path.realpath(path) == os.path.realpath(Path(keep).expanduser()):
         raise click.UsageError(f"{plain(path)} is the database: write to another file")

@@ -79,13 +79,13 @@ def report(
       alertsieve report signatures --since 7d --csv
       alertsieve report --html report.html
     """
-    from alertsieve.outputs.reports import for_people, report_rows
+    from alertsieve.reports.rows import for_people, report_rows
 
     form = _chosen_form(form, as_json=as_json, as_csv=as_csv)
     if html is not None:
         if name or form != "table":
             raise click.UsageError("--html writes every report: give no NAME and no other format")
-        from alertsieve.outputs.page import render_page
+        from alertsieve.reports.page import render_page
 
         with session.open().read() as connection:
             page = render_page(connection, match, PAGE_ROWS if limit is None else limit or None)
@@ -98,7 +98,7 @@ def report(
     with session.open().read() as connection:
         rows = report_rows(connection, name, match, most and most + 1)
     if form == "csv":
-        from alertsieve.outputs.spreadsheets import write_csv
+        from alertsieve.serialising.spreadsheets import write_csv
         from alertsieve_db.reports import column_names
 
         write_csv(sys.stdout, column_names(name), (row.values() for row in rows[:most]))
@@ -128,8 +128,8 @@ def sql(session: Session, query: str, form: str, as_csv: bool, as_json: bool) ->
     """
     import json
 
-    from alertsieve.outputs.spreadsheets import write_csv
-    from alertsieve.outputs.values import portable, write_json_array
+    from alertsieve.serialising.spreadsheets import write_csv
+    from alertsieve.serialising.values import portable, write_json_array
     from alertsieve_db import user_queries
 
     form = _chosen_form(form, as_json=as_json, as_csv=as_csv)
@@ -187,9 +187,9 @@ def tune(session: Session, syntax: str, min_alerts: int, output: str, match: Fil
     """
     import json
 
-    from alertsieve.outputs.thresholds import threshold_lines
-    from alertsieve.outputs.tuning import candidates
-    from alertsieve.outputs.values import write_json_array
+    from alertsieve.serialising.values import write_json_array
+    from alertsieve.tuning.suppressions import candidates
+    from alertsieve.tuning.syntax import threshold_lines
 
     with session.open().read() as connection:
         found = candidates(connection, match, min_alerts)
@@ -236,7 +236,7 @@ def export(
     Example:
       alertsieve export --format cef --since 1d -o alerts.cef
     """
-    from alertsieve.outputs.export import matching_alerts, write_alerts
+    from alertsieve.forwarding.export import matching_alerts, write_alerts
 
     if as_json and form != "eve":
         raise click.UsageError(f"give --json or --format {form}, not both")

@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from alertsieve import times
 from alertsieve.errors import UserError
-from alertsieve.outputs import fields
+from alertsieve.serialising import fields
 from alertsieve_db import history, selection
 from alertsieve_db.filters import Filter
 from alertsieve_db.records import Record, add_attachments, records

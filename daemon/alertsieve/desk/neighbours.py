@@ -4,7 +4,7 @@ from sqlalchemy import Connection
 
 from alertsieve import times
 from alertsieve.features.levels import STEPS_PER_DOUBLING
-from alertsieve.outputs import fields
+from alertsieve.serialising import fields
 from alertsieve_db import history
 from alertsieve_db.records import Record
 

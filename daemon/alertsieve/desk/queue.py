@@ -10,7 +10,7 @@ from alertsieve.desk import incidents
 from alertsieve.desk.reopening import why_open
 from alertsieve.desk.severity import rarity, severity
 from alertsieve.features.levels import GROUP_HOUR, from_level
-from alertsieve.outputs.values import rounded
+from alertsieve.serialising.values import rounded
 from alertsieve_db import labels, queue
 from alertsieve_db.database import Database
 from alertsieve_db.decisions import Decision

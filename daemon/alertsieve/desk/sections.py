@@ -3,7 +3,7 @@
 import json
 
 from alertsieve import times
-from alertsieve.outputs.fields import extra_of
+from alertsieve.serialising.fields import extra_of
 from alertsieve.text import counted
 from alertsieve_db.records import Record
 

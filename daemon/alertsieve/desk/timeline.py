@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from sqlalchemy import Connection
 
 from alertsieve import times
-from alertsieve.outputs import fields
+from alertsieve.serialising import fields
 from alertsieve_db import selection
 from alertsieve_db.filters import Filter
 from alertsieve_db.records import Record

@@ -142,7 +142,7 @@ def _training(connection: Connection) -> TrainingStatus | None:
 def _backlog(connection: Connection, config: Config) -> dict[str, int]:
     if not config.output:
         return {}
-    from alertsieve.outputs.forwarder import backlog
+    from alertsieve.forwarding.forwarder import backlog
 
     return {output.name: backlog(connection, output) for output in config.output}
 

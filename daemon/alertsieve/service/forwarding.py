@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from alertsieve.config.outputs import Output
-from alertsieve.outputs.forwarder import Forwarder
+from alertsieve.forwarding.forwarder import Forwarder
 from alertsieve_db.database import Database
 
 FINISH_SECONDS = 0.7

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from alertsieve import times
-from alertsieve.outputs.values import rounded
+from alertsieve.serialising.values import rounded
 from alertsieve_db.decisions import Decision
 from alertsieve_db.records import Record
 

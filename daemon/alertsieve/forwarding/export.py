@@ -6,10 +6,10 @@ from typing import IO
 import polars as pl
 from sqlalchemy import Connection
 
-from alertsieve.outputs import fields
-from alertsieve.outputs.encoders import ENCODERS
-from alertsieve.outputs.spreadsheets import write_csv
-from alertsieve.outputs.values import write_json_array
+from alertsieve.forwarding.encoders import ENCODERS
+from alertsieve.serialising import fields
+from alertsieve.serialising.spreadsheets import write_csv
+from alertsieve.serialising.values import write_json_array
 from alertsieve_db import selection
 from alertsieve_db.decisions import FIRST_SUPPRESSED
 from alertsieve_db.filters import Filter

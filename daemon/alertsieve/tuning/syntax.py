@@ -4,8 +4,8 @@ import ipaddress
 from collections.abc import Iterator, Sequence
 
 from alertsieve import times
-from alertsieve.outputs.tuning import Suppression
 from alertsieve.text import counted, plain
+from alertsieve.tuning.suppressions import Suppression
 
 _LONGEST_MESSAGE = 120
 _HEADING = "Proposed by alertsieve tune. A sensor never logs what these match: read each before you use it."

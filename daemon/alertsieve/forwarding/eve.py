@@ -5,7 +5,7 @@ from base64 import b64encode
 
 from alertsieve import times
 from alertsieve.formats.own_lines import EVE_MARK
-from alertsieve.outputs.fields import extra_of
+from alertsieve.serialising.fields import extra_of
 from alertsieve_db.records import Record
 
 _FLOW = {

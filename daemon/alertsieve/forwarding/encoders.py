@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from alertsieve.outputs.cef import cef_line
-from alertsieve.outputs.eve import eve_line
+from alertsieve.forwarding.cef import cef_line
+from alertsieve.forwarding.eve import eve_line
 from alertsieve_db.records import Record
 
 ENCODERS: dict[str, Callable[[Record], str]] = {"eve": eve_line, "cef": cef_line}

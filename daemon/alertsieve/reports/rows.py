@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from alertsieve.outputs.values import portable, rounded
+from alertsieve.serialising.values import portable, rounded
 from alertsieve_db import reports
 from alertsieve_db.filters import Filter
 from alertsieve_db.records import Record

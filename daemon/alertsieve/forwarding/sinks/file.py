@@ -4,7 +4,7 @@ import os
 import stat
 from collections.abc import Sequence
 
-from alertsieve.outputs.sinks.base import Message, Sink
+from alertsieve.forwarding.sinks.base import Message, Sink
 
 
 def open_private(path: str, flags: int) -> int:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from alertsieve import times
-from alertsieve.outputs.sinks.base import TIMEOUT_SECONDS, Message, Sink, tls_context
+from alertsieve.forwarding.sinks.base import TIMEOUT_SECONDS, Message, Sink, tls_context
 
 LOCAL0 = 16
 # A receiver that lives this long after a message has had time to write it.

@@ -13,10 +13,10 @@ from sqlalchemy import Connection
 
 from alertsieve import times
 from alertsieve.config.outputs import Output
-from alertsieve.outputs import fields
-from alertsieve.outputs.encoders import ENCODERS
-from alertsieve.outputs.folding import Fold
-from alertsieve.outputs.sinks.registry import SINKS
+from alertsieve.forwarding.encoders import ENCODERS
+from alertsieve.forwarding.folding import Fold
+from alertsieve.forwarding.sinks.registry import SINKS
+from alertsieve.serialising import fields
 from alertsieve.text import plain
 from alertsieve_db import deployment, forwarding
 from alertsieve_db.database import Database

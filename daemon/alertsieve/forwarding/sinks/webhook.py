@@ -7,7 +7,7 @@ from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from urllib.parse import unquote_to_bytes
 
-from alertsieve.outputs.sinks.base import TIMEOUT_SECONDS, Message, Sink, tls_context
+from alertsieve.forwarding.sinks.base import TIMEOUT_SECONDS, Message, Sink, tls_context
 
 DEFAULT_BATCH = 500
 

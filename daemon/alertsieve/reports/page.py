@@ -8,7 +8,7 @@ from jinja2 import Environment, StrictUndefined
 from sqlalchemy import Connection
 
 from alertsieve import times
-from alertsieve.outputs.reports import for_people, report_rows
+from alertsieve.reports.rows import for_people, report_rows
 from alertsieve.text import plain
 from alertsieve_db.filters import Filter
 from alertsieve_db.records import Record

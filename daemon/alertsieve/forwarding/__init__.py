@@ -1,0 +1,1 @@
+"""Sending alerts to outputs, and exporting them."""

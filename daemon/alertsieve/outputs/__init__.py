@@ -1,1 +1,0 @@
-"""Forwarding, reports and sensor tuning files."""

@@ -1,0 +1,1 @@
+"""The reports, as rows and as a web page."""

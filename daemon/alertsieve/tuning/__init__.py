@@ -1,0 +1,1 @@
+"""Suppressions for the sensor itself."""

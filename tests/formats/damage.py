@@ -6,8 +6,8 @@ from random import Random
 import polars as pl
 
 from alertsieve import jsonb
-from alertsieve.formats.clock import LATEST_TIME
-from alertsieve.formats.unified2_records import find_record
+from alertsieve.formats.timestamps.dating import LATEST_TIME
+from alertsieve.formats.unified2.records import find_record
 from tests.formats import reading, spools
 from tests.formats.reading import SAMPLE_OPTIONS, Result, read
 

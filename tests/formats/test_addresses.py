@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from alertsieve.formats.addresses import canonical_address, canonical_addresses
+from alertsieve.formats.values.addresses import canonical_address, canonical_addresses
 
 CASES = {
     "192.0.2.7": "192.0.2.7",

@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 
 from alertsieve.errors import UserError
-from alertsieve.formats import maps
-from alertsieve.formats.maps import Maps
+from alertsieve.formats.snort import maps
+from alertsieve.formats.snort.maps import Maps
 from tests.formats.reading import SAMPLES
 
 

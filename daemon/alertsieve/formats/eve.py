@@ -7,15 +7,15 @@ import msgspec
 import polars as pl
 
 from alertsieve import jsonb
-from alertsieve.formats.batch import UNREADABLE, number
-from alertsieve.formats.distinct import per_distinct, remembered
-from alertsieve.formats.extra import joined, members
-from alertsieve.formats.frames import any_value, beside
-from alertsieve.formats.json_objects import decoded, open_objects, plain, storable
-from alertsieve.formats.packets import Packets
-from alertsieve.formats.payloads import request_text, requests_in
+from alertsieve.formats.draft import UNREADABLE, number
 from alertsieve.formats.reading import Reading
-from alertsieve.formats.stamps import read_stamps
+from alertsieve.formats.timestamps.stamps import read_stamps
+from alertsieve.formats.values.distinct import per_distinct, remembered
+from alertsieve.formats.values.extra import joined, members
+from alertsieve.formats.values.frames import any_value, beside
+from alertsieve.formats.values.json_objects import decoded, open_objects, plain, storable
+from alertsieve.formats.values.packets import Packets
+from alertsieve.formats.values.payloads import request_text, requests_in
 
 CLAIMS = r'^(?:@cee: ?)?\{.*"event_type" ?:'
 

@@ -15,17 +15,17 @@ from alertsieve.formats.base import (
     ReadOptions,
     WrongFileError,
 )
-from alertsieve.formats.batch import NO_ALERTS, NO_ATTACHMENTS
-from alertsieve.formats.clock import Clock
-from alertsieve.formats.columns import checked_columns
-from alertsieve.formats.maps import Maps
+from alertsieve.formats.draft import NO_ALERTS, NO_ATTACHMENTS
 from alertsieve.formats.names import FORMAT_NAMES
 from alertsieve.formats.reading import Reading
+from alertsieve.formats.snort.columns import checked_columns
+from alertsieve.formats.snort.maps import Maps
 from alertsieve.formats.text import read_text
-from alertsieve.formats.unified2 import read_unified2
-from alertsieve.formats.unified2_records import find_record, starts_like_record
+from alertsieve.formats.timestamps.dating import Clock
+from alertsieve.formats.timestamps.zones import source_zone
+from alertsieve.formats.unified2.reader import read_unified2
+from alertsieve.formats.unified2.records import find_record, starts_like_record
 from alertsieve.formats.windows import in_windows
-from alertsieve.formats.zones import source_zone
 
 __all__ = ["MAX_RECORD", "Parser"]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from alertsieve.formats.maps import Maps
+from alertsieve.formats.snort.maps import Maps
 
 
 @dataclass(frozen=True)

@@ -5,16 +5,19 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from alertsieve.formats import cef, eve, fast, full, repeats, snort_csv, snort_json, syslog
+from alertsieve.formats import eve
 from alertsieve.formats.base import EXCERPT, Chunk, Parsed
-from alertsieve.formats.batch import NO_ATTACHMENTS, TIME_CAUSE, alerts_of, checked, combined
-from alertsieve.formats.clock import Clock
-from alertsieve.formats.frames import Numbers, any_value, beside
+from alertsieve.formats.cef import reader as cef
+from alertsieve.formats.draft import NO_ATTACHMENTS, TIME_CAUSE, alerts_of, checked, combined
+from alertsieve.formats.envelopes import repeats
+from alertsieve.formats.envelopes.own_lines import without_own
 from alertsieve.formats.lines import MAX_LINE, TOO_LONG, Lines
-from alertsieve.formats.own_lines import without_own
-from alertsieve.formats.packet_dumps import DUMP_LINE
 from alertsieve.formats.reading import Reading
 from alertsieve.formats.rejects import SPAN_SCHEMA, Rejects
+from alertsieve.formats.snort import alert_csv, alert_json, fast, full, syslog
+from alertsieve.formats.snort.packet_dumps import DUMP_LINE
+from alertsieve.formats.timestamps.dating import Clock
+from alertsieve.formats.values.frames import Numbers, any_value, beside
 
 Reader = Callable[[pl.DataFrame, Reading], pl.DataFrame]
 
@@ -23,11 +26,11 @@ Reader = Callable[[pl.DataFrame, Reading], pl.DataFrame]
 LINE_FORMATS: dict[str, tuple[str, Reader | None]] = {
     "fast": (fast.CLAIMS, fast.read),
     "eve": (eve.CLAIMS, eve.read),
-    "json": (snort_json.CLAIMS, snort_json.read),
+    "json": (alert_json.CLAIMS, alert_json.read),
     "syslog": (syslog.CLAIMS, syslog.read),
     "packet dump or comment": (f"{DUMP_LINE}|^#", None),
     "cef": (cef.CLAIMS, cef.read),
-    "csv": (snort_csv.CLAIMS, snort_csv.read),
+    "csv": (alert_csv.CLAIMS, alert_csv.read),
 }
 
 

@@ -4,7 +4,7 @@ from base64 import b64encode
 from functools import lru_cache
 from importlib.metadata import version
 
-from alertsieve.formats.own_lines import CEF_MARK
+from alertsieve.formats.envelopes.own_lines import CEF_MARK
 from alertsieve.text import plain
 from alertsieve_db.records import Record
 

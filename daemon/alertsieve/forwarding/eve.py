@@ -4,7 +4,7 @@ import json
 from base64 import b64encode
 
 from alertsieve import times
-from alertsieve.formats.own_lines import EVE_MARK
+from alertsieve.formats.envelopes.own_lines import EVE_MARK
 from alertsieve.serialising.fields import extra_of
 from alertsieve_db.records import Record
 

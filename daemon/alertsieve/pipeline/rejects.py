@@ -6,8 +6,8 @@ import polars as pl
 from sqlalchemy import Connection
 
 from alertsieve import times
+from alertsieve.formats.envelopes.repeats import LAST_ALERTS
 from alertsieve.formats.rejects import as_frame
-from alertsieve.formats.repeats import LAST_ALERTS
 from alertsieve.pipeline.prepare import Prepared
 from alertsieve_db import rejects
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from alertsieve.formats.own_lines import bears_a_mark
+from alertsieve.formats.envelopes.own_lines import bears_a_mark
 from alertsieve.tail import names
 from alertsieve.tail.content import open_content
 from alertsieve.tail.folders import Listing

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from alertsieve.formats.base import ReadOptions
-from alertsieve.formats.zones import source_zone
+from alertsieve.formats.timestamps.zones import source_zone
 from alertsieve.tail.content import open_content
 from alertsieve.times import SECOND
 

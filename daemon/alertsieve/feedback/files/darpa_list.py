@@ -11,7 +11,7 @@ import polars as pl
 from alertsieve import times
 from alertsieve.errors import UserError
 from alertsieve.feedback.files.text_files import in_frames, read_lines
-from alertsieve.formats.zones import source_zone
+from alertsieve.formats.timestamps.zones import source_zone
 
 MOST_LINES = 5_000_000
 

@@ -1,0 +1,1 @@
+"""What loggers and forwarders put around a record."""

@@ -1,0 +1,1 @@
+"""Snort's text formats, some of which Suricata writes too."""

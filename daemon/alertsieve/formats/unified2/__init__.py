@@ -1,0 +1,1 @@
+"""Snort's binary spools."""

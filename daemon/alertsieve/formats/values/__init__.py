@@ -1,0 +1,1 @@
+"""Reading the values that all formats share, a column at a time."""

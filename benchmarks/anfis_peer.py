@@ -16,9 +16,9 @@ from threadpoolctl import threadpool_limits
 
 from alertsieve.experiments.data.logs import labels_beside, read_log
 from alertsieve.experiments.options import Options
-from alertsieve.learn.anfis.model import ANFIS
 from alertsieve.learn.arrays import Array
 from alertsieve.learn.iur import IURScaler
+from alertsieve.learn.models.anfis.model import ANFIS
 
 LOG = Path(__file__).resolve().parents[2] / "shared" / "data" / "labelled" / "unsw-train.csv.gz"
 # The sizes in the ANFIS paper.

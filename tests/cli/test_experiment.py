@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from click.testing import CliRunner
 
-from alertsieve.cli.experiment import experiment
+from alertsieve.cli.commands.experiment import experiment
 from alertsieve.errors import UserError
 from alertsieve.experiments.papers import anfis, xmrf
 

@@ -12,7 +12,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from alertsieve.config.settings import Triage
-from alertsieve.pipeline.path import Pipeline
+from alertsieve.pipeline.pipeline import Pipeline
 from alertsieve_db import position_tables, schema
 from alertsieve_db.database import Database
 from alertsieve_db.errors import StoreError, Unavailable

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from alertsieve.learn.anfis.model import ANFIS
+from alertsieve.learn.models.anfis.model import ANFIS
 from tests.hostile import MESSAGES, SECRET, hostile_log, is_inert
 from tests.site import line, next_day, steady
 

@@ -2,7 +2,7 @@ import numpy as np
 from sklearn.pipeline import make_pipeline
 
 from alertsieve.experiments.enrichment import Enricher
-from alertsieve.learn.boosted import BoostedTrees
+from alertsieve.learn.models.xgboost_model import BoostedTrees
 
 
 def test_exact_values_become_learnable():

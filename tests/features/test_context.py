@@ -11,7 +11,7 @@ from alertsieve.features.clock import LEAP_MS, PATIENCE, WITNESSES, Clock
 from alertsieve.features.context import Context
 from alertsieve.features.levels import from_level, pack, to_levels, unpack
 from alertsieve.features.tally import Tally
-from alertsieve.pipeline.path import as_parsed
+from alertsieve.pipeline.pipeline import as_parsed
 
 quick = settings(max_examples=60, deadline=None, derandomize=True)
 steps = st.lists(

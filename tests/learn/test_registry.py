@@ -62,7 +62,7 @@ def test_unknown_names_list_the_choices():
 
 def test_missing_lightgbm_says_how_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "lightgbm", None)
-    monkeypatch.delitem(sys.modules, "alertsieve.learn.leafwise", raising=False)
+    monkeypatch.delitem(sys.modules, "alertsieve.learn.models.lightgbm_model", raising=False)
     with pytest.raises(UserError, match="pip install lightgbm"):
         make_model("lightgbm")
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from alertsieve.learn.thinning import thin
+from alertsieve.learn.sampling.thinning import thin
 
 
 def test_rare_classes_and_heavy_rows_stay_and_the_total_weight_holds():

@@ -7,7 +7,7 @@ import pytest
 from alertsieve.config.settings import Triage
 from alertsieve.formats.base import Chunk, Ending, ReadOptions
 from alertsieve.formats.parser import Parser
-from alertsieve.pipeline.path import LooseBatch, Pipeline, as_parsed
+from alertsieve.pipeline.pipeline import LooseBatch, Pipeline, as_parsed
 from alertsieve_db.database import Database
 from alertsieve_db.errors import Unavailable
 from tests.site import Site, line, next_day, steady

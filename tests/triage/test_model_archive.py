@@ -9,7 +9,7 @@ import pytest
 
 from alertsieve.features.catalogue import CONTEXT
 from alertsieve.learn.registry import make_model
-from alertsieve.pipeline.path import as_parsed
+from alertsieve.pipeline.pipeline import as_parsed
 from alertsieve.triage import model_archive
 from alertsieve.triage.model import Model
 from alertsieve.triage.model_archive import UnusableModelError

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from alertsieve.cli import (
+from alertsieve.cli.commands import (
     completion,
     demo,
     desk,

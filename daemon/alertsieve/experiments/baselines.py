@@ -11,9 +11,9 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 
 from alertsieve.learn.arrays import Array
-from alertsieve.learn.boosted import BoostedTrees
+from alertsieve.learn.models.xgboost_model import BoostedTrees
+from alertsieve.learn.models.xmrf import XMeansForest
 from alertsieve.learn.scaling import LogScaler
-from alertsieve.learn.xmrf import XMeansForest
 
 ONE_R_BINS = 64
 MLP_EPOCHS = 30

@@ -9,7 +9,7 @@ from sklearn.model_selection import KFold
 from sklearn.preprocessing import TargetEncoder
 
 from alertsieve.learn.arrays import Array
-from alertsieve.learn.boosted import BoostedTrees
+from alertsieve.learn.models.xgboost_model import BoostedTrees
 
 # A tree can single out each value of a column that has fewer than this.
 MANY_VALUES = 50

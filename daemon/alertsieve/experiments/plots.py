@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
-from alertsieve.learn.anfis.network import initial_premises, memberships
 from alertsieve.learn.arrays import Array
+from alertsieve.learn.models.anfis.network import initial_premises, memberships
 from alertsieve.learn.scaling import LogScaler
 from alertsieve.learn.unit_range import HIGH, LOW
 

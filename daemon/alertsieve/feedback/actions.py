@@ -10,13 +10,13 @@ import polars as pl
 from sqlalchemy import Connection
 
 from alertsieve import times
-from alertsieve.feedback import standing
+from alertsieve.feedback import labels_in_force
 from alertsieve.triage.memory import usual_rates
 from alertsieve_db import control, labels, selection, streams
 from alertsieve_db.database import Database
 from alertsieve_db.filters import Filter
 
-_GROUP_COLUMNS = (*standing.GROUP_COLUMNS, "first_seen", "last_seen")
+_GROUP_COLUMNS = (*labels_in_force.GROUP_COLUMNS, "first_seen", "last_seen")
 
 
 def current_user() -> str:
@@ -43,7 +43,7 @@ class Action:
         with database.write() as connection:
             action = cls(connection, labels.begin_action(connection, kind=kind, **details, **vars(author)))
             yield action
-            standing.save(connection, action.groups, action.entries, action.spans)
+            labels_in_force.save(connection, action.groups, action.entries, action.spans)
             if kind in {"label", "undo"}:
                 control.labels_changed(connection)
 
@@ -63,7 +63,7 @@ class Action:
 
     def read_history(self) -> None:
         self.entries = labels.standing_entries(self.connection, self.groups["group_id"])
-        self.spans = standing.spans_in_force(self.entries)
+        self.spans = labels_in_force.spans_in_force(self.entries)
 
     def hidden_in(self, group_ids: pl.Series, *columns: str) -> pl.DataFrame:
         hiding = self.groups.filter(

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from alertsieve.errors import UserError
 from alertsieve.feedback import ranges
-from alertsieve.feedback.standing import LIST_SOURCE
+from alertsieve.feedback.labels_in_force import LIST_SOURCE
 from alertsieve_db import expiry, labels, selection
 from alertsieve_db.database import Database
 from alertsieve_db.filters import Filter

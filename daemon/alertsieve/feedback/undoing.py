@@ -5,7 +5,7 @@ from sqlalchemy import RowMapping
 
 from alertsieve.config.settings import Triage
 from alertsieve.features.levels import group_rates
-from alertsieve.feedback import ranges, standing
+from alertsieve.feedback import labels_in_force, ranges
 from alertsieve.feedback.actions import Action
 from alertsieve.triage import memory
 from alertsieve_db import labels, models, selection
@@ -49,7 +49,7 @@ def _hidden_by_its_lesson(action: Action, undone: RowMapping) -> pl.DataFrame:
 def _true_again(action: Action, entries: pl.DataFrame, kind: str) -> pl.DataFrame:
     """The undone ranges of the groups in which they had silenced a true positive."""
     if kind == "resolve":
-        groups = standing.summaries(action.entries, action.spans).filter("unresolved")
+        groups = labels_in_force.summaries(action.entries, action.spans).filter("unresolved")
     else:
         true = action.spans.filter("is_true")
         left = ranges.without(true, entries.filter(_FALSE)).group_by("group_id").agg(left=ranges.size().sum())
@@ -74,7 +74,7 @@ def _unvouched(hidden: pl.DataFrame, false: pl.DataFrame, settings: Triage) -> p
         "group_id",
         "last_ordinal",
         pl.col("usual_minute", "usual_hour").cum_max().over("group_id"),
-        last_false_time=standing.VOUCHED_TIME.cum_max().over("group_id"),
+        last_false_time=labels_in_force.VOUCHED_TIME.cum_max().over("group_id"),
     )
     facts = hidden.sort("ordinal").join_asof(
         so_far, left_on="ordinal", right_on="last_ordinal", by="group_id", check_sortedness=False

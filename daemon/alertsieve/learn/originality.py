@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from alertsieve.learn.arrays import Array
+from alertsieve.learn.sampling.thinning import thin
 from alertsieve.learn.scaling import LogScaler
-from alertsieve.learn.thinning import thin
 
 VOTERS = ("k-means", "k-NN", "one-class SVM", "prototypes")
 MAX_ROWS = 8_000

@@ -10,14 +10,14 @@ if TYPE_CHECKING:
     from alertsieve.learn.base import Classifier
 
 MODELS = {
-    "xgboost": "alertsieve.learn.boosted:BoostedTrees",
-    "anfis": "alertsieve.learn.anfis.model:ANFIS",
-    "emsm": "alertsieve.learn.emsm:EmSM",
-    "xm-rf": "alertsieve.learn.xmrf:XMeansForest",
-    "logistic": "alertsieve.learn.classic:Logistic",
-    "knn": "alertsieve.learn.classic:Neighbours",
-    "tree": "alertsieve.learn.classic:Tree",
-    "lightgbm": "alertsieve.learn.leafwise:LeafwiseTrees",
+    "xgboost": "alertsieve.learn.models.xgboost_model:BoostedTrees",
+    "anfis": "alertsieve.learn.models.anfis.model:ANFIS",
+    "emsm": "alertsieve.learn.models.emsm:EmSM",
+    "xm-rf": "alertsieve.learn.models.xmrf:XMeansForest",
+    "logistic": "alertsieve.learn.models.classic:Logistic",
+    "knn": "alertsieve.learn.models.classic:Neighbours",
+    "tree": "alertsieve.learn.models.classic:Tree",
+    "lightgbm": "alertsieve.learn.models.lightgbm_model:LeafwiseTrees",
 }
 
 

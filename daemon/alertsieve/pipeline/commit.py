@@ -17,9 +17,9 @@ from alertsieve.pipeline.recent import Recent
 from alertsieve.pipeline.rejects import store_rejects
 from alertsieve.pipeline.summaries import daily_totals, group_summaries, rule_hits
 from alertsieve.tail.piece import Conflict
-from alertsieve.triage.incidents import Incidents
 from alertsieve.triage.rules import with_address_keys
 from alertsieve.triage.verdicts import decide
+from alertsieve.triage.watched_hosts import Incidents
 from alertsieve_db import batches, control, labels, models, streams
 from alertsieve_db.database import Database
 from alertsieve_db.decisions import FIRST_SUPPRESSED, Decision

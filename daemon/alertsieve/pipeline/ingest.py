@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from alertsieve.config.settings import Triage
 from alertsieve.pipeline.commit import Stored
-from alertsieve.pipeline.path import Pipeline
+from alertsieve.pipeline.pipeline import Pipeline
 from alertsieve.pipeline.reconciling import Reconciler
 from alertsieve.tail.reader import Conflict, Reader, Watch
 from alertsieve.text import counted

@@ -17,7 +17,7 @@ from alertsieve.formats.base import Parsed, ParserState
 from alertsieve.formats.parser import Parser
 from alertsieve.formats.rejects import as_frame
 from alertsieve.pipeline.commit import Stored
-from alertsieve.pipeline.path import LooseBatch, Pipeline
+from alertsieve.pipeline.pipeline import LooseBatch, Pipeline
 from alertsieve.pipeline.sources import options_for
 from alertsieve_db import deployment, rejects
 from alertsieve_db.database import Database

@@ -14,7 +14,7 @@ from alertsieve.config.settings import Config
 from alertsieve.features.clock import Clock
 from alertsieve.feedback import labelling, targets
 from alertsieve.feedback.actions import Author
-from alertsieve.pipeline.path import LooseBatch, Pipeline, as_parsed
+from alertsieve.pipeline.pipeline import LooseBatch, Pipeline, as_parsed
 from alertsieve.replay.baselines import Baselines
 from alertsieve.replay.scorecard import Scorecard, score
 from alertsieve.training.trainer import train

@@ -10,7 +10,7 @@ from alertsieve.admin.disk import Floor
 from alertsieve.config.settings import Config
 from alertsieve.errors import UserError
 from alertsieve.pipeline.commit import Stored
-from alertsieve.pipeline.path import Pipeline
+from alertsieve.pipeline.pipeline import Pipeline
 from alertsieve.pipeline.reconciling import Reconciler
 from alertsieve.service import process_tuning
 from alertsieve.service.forwarding import Forwarding

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from alertsieve.learn.anfis.model import ANFIS, adapt_step
+from alertsieve.learn.models.anfis.model import ANFIS, adapt_step
 from alertsieve.learn.storage import dump, load
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from skfuzzy.membership import gbellmf
 
-from alertsieve.learn.anfis import least_squares, network
+from alertsieve.learn.models.anfis import least_squares, network
 
 
 def problem(input_count, rows=700, output_count=3):

@@ -18,7 +18,7 @@ from alertsieve.desk import details, sections
 from alertsieve.desk.orders import ORDERS
 from alertsieve.desk.queue import Listing, list_queue
 from alertsieve.desk.review import drawing
-from alertsieve.desk.review.decisions import MUTE_LASTS, SCOPES, Cover, Decisions
+from alertsieve.desk.review.actions import MUTE_LASTS, SCOPES, Cover, Decisions
 from alertsieve.desk.review.prompts import Ask, Confirm
 from alertsieve.errors import UserError
 from alertsieve.text import counted, plain

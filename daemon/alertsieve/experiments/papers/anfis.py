@@ -16,8 +16,8 @@ from alertsieve.experiments.options import Options
 from alertsieve.experiments.papers import published
 from alertsieve.experiments.plots import membership_plot
 from alertsieve.experiments.report import Report, Table
-from alertsieve.learn.anfis.model import ANFIS, MAX_INPUTS
 from alertsieve.learn.arrays import Array
+from alertsieve.learn.models.anfis.model import ANFIS, MAX_INPUTS
 
 TEST_SHARE = 0.3
 ONLINE_BATCHES = 20

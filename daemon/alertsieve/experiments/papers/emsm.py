@@ -20,9 +20,9 @@ from alertsieve.experiments.papers import published
 from alertsieve.experiments.plots import bar_plot, embed, scatter_plot
 from alertsieve.experiments.report import Report, Table
 from alertsieve.learn.arrays import Array
-from alertsieve.learn.boosted import BoostedTrees
-from alertsieve.learn.emsm import EmSM
-from alertsieve.learn.samplers import make_sampler
+from alertsieve.learn.models.emsm import EmSM
+from alertsieve.learn.models.xgboost_model import BoostedTrees
+from alertsieve.learn.sampling.samplers import make_sampler
 
 TEST_SHARE = 0.2
 BINARY_MEASURES = ("accuracy", "fpr", "g_mean", "f1")

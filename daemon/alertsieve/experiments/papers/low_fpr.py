@@ -19,7 +19,7 @@ from alertsieve.experiments.papers.mas import MEASURES, read_imbalanced
 from alertsieve.experiments.plots import precision_recall_plot
 from alertsieve.experiments.report import Report, Table
 from alertsieve.learn.arrays import Array
-from alertsieve.learn.boosted import BoostedTrees
+from alertsieve.learn.models.xgboost_model import BoostedTrees
 
 PAPER_RECALL, PAPER_FPR = published.MAS["mas-oss"][-1]
 BUDGETS = (PAPER_FPR, PAPER_FPR / 2)

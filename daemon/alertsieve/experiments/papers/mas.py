@@ -20,7 +20,7 @@ from alertsieve.experiments.plots import embed, precision_recall_plot, scatter_p
 from alertsieve.experiments.report import Report, Table
 from alertsieve.learn.arrays import Array
 from alertsieve.learn.registry import make_model
-from alertsieve.learn.samplers import MERGED, MERGED_RATIO, MixedSampler, make_sampler
+from alertsieve.learn.sampling.samplers import MERGED, MERGED_RATIO, MixedSampler, make_sampler
 
 MODELS = ("logistic", "knn", "tree", "lightgbm", "xgboost")
 MEASURES = ("accuracy", "recall", "precision", "fpr", "tnr", "f1", "bcr")

@@ -17,7 +17,7 @@ from alertsieve.experiments.plots import scatter_plot
 from alertsieve.experiments.report import Report, Table
 from alertsieve.learn.arrays import Array
 from alertsieve.learn.originality import MAX_ROWS, VOTERS, OriginalityDetector
-from alertsieve.learn.thinning import thin
+from alertsieve.learn.sampling.thinning import thin
 
 TEST_SHARE = 0.2
 PAPER_VOTE, FULL_VOTE = "vote of 3", "vote of 4"

@@ -14,8 +14,8 @@ from alertsieve.experiments.options import Options
 from alertsieve.experiments.papers import published
 from alertsieve.experiments.plots import bar_plot
 from alertsieve.experiments.report import Report, Table
-from alertsieve.learn.xmeans import XMeans
-from alertsieve.learn.xmrf import XMeansForest
+from alertsieve.learn.models.xmeans import XMeans
+from alertsieve.learn.models.xmrf import XMeansForest
 
 TEST_SHARE = 0.3
 TREES = 100

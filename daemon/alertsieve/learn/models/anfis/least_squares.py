@@ -8,8 +8,8 @@ takes a ninth of the arithmetic, and they are small enough to keep with the mode
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from alertsieve.learn.anfis.network import blocks, products, rule_bits, shares, with_bias
 from alertsieve.learn.arrays import Array
+from alertsieve.learn.models.anfis.network import blocks, products, rule_bits, shares, with_bias
 
 
 def sums(premises: Array, inputs: Array, targets: Array, weight: Array) -> tuple[Array, Array]:

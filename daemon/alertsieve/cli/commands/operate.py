@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from alertsieve.cli import status, upkeep
+from alertsieve.cli.commands import status, upkeep
 from alertsieve.cli.options import TEXT, dry_run_option
 from alertsieve.cli.printing import say
 from alertsieve.cli.session import Session, with_session

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from alertsieve import times
+from alertsieve.cli.commands.run import run as run
 from alertsieve.cli.options import json_option, read_options
 from alertsieve.cli.printing import print_json, print_table, progress, say, warn
-from alertsieve.cli.run import run as run
 from alertsieve.cli.session import Session, with_session
 from alertsieve.text import counted
 

@@ -8,7 +8,7 @@ import xgboost
 
 from alertsieve.learn.arrays import Array
 from alertsieve.learn.base import Classifier
-from alertsieve.learn.thinning import thin_for_boosting
+from alertsieve.learn.sampling.thinning import thin_for_boosting
 
 
 class BoostedTrees(Classifier):

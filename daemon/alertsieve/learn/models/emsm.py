@@ -5,7 +5,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from alertsieve.learn.arrays import Array
 from alertsieve.learn.base import Classifier
-from alertsieve.learn.resampling import resample
+from alertsieve.learn.sampling.resampling import resample
 
 
 class EmSM(Classifier):

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 
 from alertsieve.learn.arrays import Array
-from alertsieve.learn.oversampling import synthesise
+from alertsieve.learn.sampling.oversampling import synthesise
 
 MERGED = ("smote", "adasyn", "svm-smote")
 MERGED_RATIO = 0.3

@@ -7,7 +7,7 @@ from imblearn.over_sampling import ADASYN, SMOTE, SVMSMOTE, BorderlineSMOTE, Ran
 from sklearn.svm import SVC
 
 from alertsieve.learn.arrays import Array
-from alertsieve.learn.thinning import thin
+from alertsieve.learn.sampling.thinning import thin
 
 NEIGHBOURS = 5
 # SVMSMOTE and Borderline-SMOTE judge a row by this many neighbours.

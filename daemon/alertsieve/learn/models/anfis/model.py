@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 from scipy.special import softmax
 
-from alertsieve.learn.anfis import least_squares, network
 from alertsieve.learn.arrays import Array
 from alertsieve.learn.base import Classifier, checked_rows
 from alertsieve.learn.iur import IURScaler
-from alertsieve.learn.thinning import thin, unique_rows
+from alertsieve.learn.models.anfis import least_squares, network
+from alertsieve.learn.sampling.thinning import thin, unique_rows
 
 MAX_INPUTS = 8
 MAX_ROWS = 120_000

@@ -11,8 +11,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from alertsieve.learn.arrays import Array
 from alertsieve.learn.base import Classifier
+from alertsieve.learn.sampling.thinning import thin
 from alertsieve.learn.scaling import LogScaler
-from alertsieve.learn.thinning import thin
 
 MAX_ROWS = 120_000
 

@@ -7,7 +7,7 @@ import numpy as np
 from alertsieve.errors import UserError
 from alertsieve.learn.arrays import Array
 from alertsieve.learn.base import Classifier
-from alertsieve.learn.thinning import thin_for_boosting
+from alertsieve.learn.sampling.thinning import thin_for_boosting
 
 try:
     import lightgbm

@@ -7,9 +7,9 @@ from sklearn.ensemble import RandomForestClassifier
 
 from alertsieve.learn.arrays import Array
 from alertsieve.learn.base import Classifier
+from alertsieve.learn.models.xmeans import XMeans
+from alertsieve.learn.sampling.thinning import thin
 from alertsieve.learn.scaling import LogScaler
-from alertsieve.learn.thinning import thin
-from alertsieve.learn.xmeans import XMeans
 
 CLUSTERED_ROWS = 20_000
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from alertsieve.learn.arrays import Array, Rows
-from alertsieve.learn.samplers import make_sampler
-from alertsieve.learn.thinning import thin, unique_rows
+from alertsieve.learn.sampling.samplers import make_sampler
+from alertsieve.learn.sampling.thinning import thin, unique_rows
 
 # Cleaners compare every row with every other.
 MAX_ROWS = 40_000

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from alertsieve.digests import digest, row_digests
-from alertsieve.tail import fingerprint
+from alertsieve.tail.positions import fingerprint
 from tests.released.write import VERDICTS, VIEWS
 from tests.service.running import Daemon, until
 

@@ -10,8 +10,8 @@ from sqlalchemy import event as sql_event
 from sqlalchemy import text
 
 from alertsieve.formats.base import ReadOptions
+from alertsieve.tail.files.stamp import SETTLE_SECONDS
 from alertsieve.tail.reader import Reader, Watch
-from alertsieve.tail.stamp import SETTLE_SECONDS
 from alertsieve_db.database import Database
 
 OPTIONS = ReadOptions(timezone="UTC")

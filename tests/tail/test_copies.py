@@ -6,7 +6,8 @@ import os
 import pytest
 
 from alertsieve.formats.base import ReadOptions
-from alertsieve.tail import fingerprint, reading
+from alertsieve.tail import reading
+from alertsieve.tail.positions import fingerprint
 from alertsieve.tail.reader import Reader, Watch
 from tests.tail.harness import OPTIONS, append, compress, events, line, lines, settle
 

@@ -5,7 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from alertsieve.tail import crowd, rotation, twins
+from alertsieve.tail import crowd, twins
+from alertsieve.tail.files import rotation
 from alertsieve.tail.reader import Reader, Watch
 from alertsieve_db import positions
 from alertsieve_db.database import Database
@@ -97,7 +98,7 @@ def test_files_that_are_live_together_are_each_read_at_once(
 ):
     # Polling alone must do it.
     monkeypatch.setattr(twins, "HOLD_SECONDS", -1)
-    monkeypatch.setattr("alertsieve.tail.hints.Hints.take_paths", lambda _: set())
+    monkeypatch.setattr("alertsieve.tail.events.Hints.take_paths", lambda _: set())
     monkeypatch.setattr(rotation, "_POLLED_FILES", 4)
     paths = [write(folder / layout.format(number), line(number)) for number in range(1, 13)]
     if beside_a_plain_one:

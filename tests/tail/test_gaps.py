@@ -6,7 +6,8 @@ import shutil
 import pytest
 
 from alertsieve import times
-from alertsieve.tail import crowd, gaps, rotation
+from alertsieve.tail import crowd, gaps
+from alertsieve.tail.files import rotation
 from alertsieve_db import gaps as stored_gaps
 from tests.tail.harness import append, compress, line, lines, settle
 

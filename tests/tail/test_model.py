@@ -24,7 +24,8 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from alertsieve.tail import gaps, ledger, matching, reading
+from alertsieve.tail import gaps, reading
+from alertsieve.tail.positions import ledger, matching
 from tests.tail.harness import Tail, append, compress, events, line, open_copy, settle
 
 SEQUENCES = int(os.environ.get("ALERTSIEVE_SEQUENCES", "40"))

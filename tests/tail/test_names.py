@@ -1,6 +1,6 @@
 import pytest
 
-from alertsieve.tail import names
+from alertsieve.tail.discovery import names
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,8 @@
 import pytest
 
 from alertsieve import times
-from alertsieve.tail import expiry, ledger, matching, reading
+from alertsieve.tail import reading
+from alertsieve.tail.positions import expiry, ledger, matching
 from tests.tail.harness import append, line, lines
 from tests.tail.test_copies import bookkeeping
 

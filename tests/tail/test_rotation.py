@@ -4,7 +4,8 @@ import time
 
 import pytest
 
-from alertsieve.tail import reading, rotation
+from alertsieve.tail import reading
+from alertsieve.tail.files import rotation
 from tests.tail.harness import append, compress, event, events, line, lines, packet, settle
 
 

@@ -12,11 +12,11 @@ from alertsieve.errors import UserError
 from alertsieve.formats.parser import Parser
 from alertsieve.health.findings import OK, PROBLEM, WARNING, Finding, Findings, about
 from alertsieve.health.twin_checks import twin_findings
-from alertsieve.tail.advice import cannot_read
-from alertsieve.tail.discovery import OWN_OUTPUT, Discovery
+from alertsieve.tail.discovery.search import OWN_OUTPUT, Discovery
+from alertsieve.tail.discovery.survey import Choice, Survey
+from alertsieve.tail.files.permission_errors import cannot_read
 from alertsieve.tail.piece import Watch
 from alertsieve.tail.reader import Reader
-from alertsieve.tail.survey import Choice, Survey
 from alertsieve.text import counted
 
 # Of a watch's sources, only this many are tried.

@@ -11,8 +11,8 @@ from sqlalchemy import Connection, RowMapping
 
 from alertsieve import times
 from alertsieve.config.settings import Config
+from alertsieve.tail.discovery.own_files import OwnFiles
 from alertsieve.tail.gaps import WARNING_LASTS, describe
-from alertsieve.tail.own_files import OwnFiles
 from alertsieve_db import gaps, totals
 from alertsieve_db.gaps import GapRow
 

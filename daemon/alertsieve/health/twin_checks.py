@@ -13,9 +13,9 @@ from alertsieve.alerts import ALERT_SCHEMA
 from alertsieve.health.findings import OK, WARNING, Findings
 from alertsieve.pipeline.duplicates import paired
 from alertsieve.tail import richness
+from alertsieve.tail.discovery.survey import Choice, Found
 from alertsieve.tail.reader import Reader
 from alertsieve.tail.richness import Kind
-from alertsieve.tail.survey import Choice, Found
 from alertsieve.tail.twins import MOST_NEIGHBOURS, neighbourhood
 
 _MOST_PAIRS = 10

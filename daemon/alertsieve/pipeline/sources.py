@@ -10,7 +10,7 @@ import msgspec
 from alertsieve.config.settings import Config, Source
 from alertsieve.errors import UserError
 from alertsieve.formats.base import ReadOptions
-from alertsieve.tail import names
+from alertsieve.tail.discovery import names
 from alertsieve.tail.piece import Watch
 
 

@@ -6,10 +6,10 @@ import time
 from collections import deque
 from collections.abc import Collection, Iterable, Sequence
 
-from alertsieve.tail.fingerprint import digest
+from alertsieve.tail.discovery.survey import Choice, Survey
 from alertsieve.tail.piece import Watch
+from alertsieve.tail.positions.fingerprint import digest
 from alertsieve.tail.source import Source
-from alertsieve.tail.survey import Choice, Survey
 
 # Up to this many sources each have a lock, and keep their newest file open.
 FEW_SOURCES = 64

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from alertsieve import times
-from alertsieve.tail.log_file import LogFile
+from alertsieve.tail.files.log_file import LogFile
 from alertsieve.tail.piece import Problem
 from alertsieve_db import gaps
 from alertsieve_db.database import Database

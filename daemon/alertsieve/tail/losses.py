@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from alertsieve import times
+from alertsieve.tail.discovery.survey import Found
+from alertsieve.tail.files.log_file import LogFile
 from alertsieve.tail.gaps import Gaps
-from alertsieve.tail.log_file import LogFile
 from alertsieve.tail.piece import printable
-from alertsieve.tail.source_record import SourceRecord
-from alertsieve.tail.survey import Found
+from alertsieve.tail.positions.source_record import SourceRecord
 from alertsieve_db.gaps import GapRow
 from alertsieve_db.positions import FileRow
 

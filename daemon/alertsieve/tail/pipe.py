@@ -9,14 +9,14 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
-from alertsieve.tail.advice import cannot_read
-from alertsieve.tail.content import GZIP_MAGIC
-from alertsieve.tail.fingerprint import EDGE_SIZE
-from alertsieve.tail.ledger import Ledger
-from alertsieve.tail.log_file import LogFile, Place
+from alertsieve.tail.files.content import GZIP_MAGIC
+from alertsieve.tail.files.log_file import LogFile, Place
+from alertsieve.tail.files.permission_errors import cannot_read
+from alertsieve.tail.files.stamp import SETTLE_SECONDS, Stamp
 from alertsieve.tail.piece import STANDARD_INPUT, Problem, printable
+from alertsieve.tail.positions.fingerprint import EDGE_SIZE
+from alertsieve.tail.positions.ledger import Ledger
 from alertsieve.tail.source import Source
-from alertsieve.tail.stamp import SETTLE_SECONDS, Stamp
 
 # How far copying runs ahead of reading, which is also how much of a log with no years is seen to date it.
 READ_AHEAD = 64 << 20

@@ -10,19 +10,20 @@ from dataclasses import replace
 from functools import partial
 
 from alertsieve.formats.parser import Parser
-from alertsieve.tail import crowd, expiry, former_sources
-from alertsieve.tail.discovery import NO_LOGS, Discovery
+from alertsieve.tail import crowd
+from alertsieve.tail.discovery.search import NO_LOGS, Discovery
+from alertsieve.tail.discovery.survey import Choice, Found, Survey
+from alertsieve.tail.events import Hints
+from alertsieve.tail.files.log_file import LogFile
+from alertsieve.tail.files.rotation import Allowance
 from alertsieve.tail.gaps import Gaps
-from alertsieve.tail.hints import Hints
-from alertsieve.tail.ledger import Ledger
-from alertsieve.tail.log_file import LogFile
 from alertsieve.tail.piece import Conflict, Piece, Problem, Watch, printable
 from alertsieve.tail.pipe import Pipe
-from alertsieve.tail.problem_board import ProblemBoard
-from alertsieve.tail.rotation import Allowance
+from alertsieve.tail.positions import expiry, former_sources
+from alertsieve.tail.positions.ledger import Ledger
+from alertsieve.tail.positions.source_record import SourceRecord, source_key
 from alertsieve.tail.source import Source
-from alertsieve.tail.source_record import SourceRecord, source_key
-from alertsieve.tail.survey import Choice, Found, Survey
+from alertsieve.tail.source_errors import ProblemBoard
 from alertsieve.tail.twins import Twins
 from alertsieve_db import deployment
 from alertsieve_db.database import Database

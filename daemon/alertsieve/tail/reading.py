@@ -10,15 +10,17 @@ from alertsieve import times
 from alertsieve.alerts import ALERT_SCHEMA, ATTACHMENT_SCHEMA
 from alertsieve.formats.base import Chunk, Ending, Parsed, WrongFileError
 from alertsieve.formats.parser import Parser
-from alertsieve.tail import fingerprint, judging, matching, unfinished
-from alertsieve.tail.content import open_content
-from alertsieve.tail.ledger import Generation, Ledger
-from alertsieve.tail.log_file import Changed, LogFile, Place
-from alertsieve.tail.matching import Match
+from alertsieve.tail import unfinished
+from alertsieve.tail.discovery.survey import Choice, Found
+from alertsieve.tail.files import sniffing
+from alertsieve.tail.files.content import open_content
+from alertsieve.tail.files.log_file import Changed, LogFile, Place
+from alertsieve.tail.files.rotation import Rotation
 from alertsieve.tail.piece import Piece, Problem, printable
-from alertsieve.tail.rotation import Rotation
-from alertsieve.tail.source_record import SourceRecord
-from alertsieve.tail.survey import Choice, Found
+from alertsieve.tail.positions import fingerprint, matching
+from alertsieve.tail.positions.ledger import Generation, Ledger
+from alertsieve.tail.positions.matching import Match
+from alertsieve.tail.positions.source_record import SourceRecord
 from alertsieve_db.positions import Advance, Checkpoint, FileRow, Progress
 
 CHUNK_SIZE = 8 << 20
@@ -194,8 +196,8 @@ class Reading:
             not generation.begun and self.found.choice < Choice.NAMED and not self.record.has_history
         )
         # A short file's own alerts show what it is, which spares thousands of them a second parse.
-        if is_unproven and (len(data) > judging.SAMPLE_SIZE or not parse().alerts.height):
-            judging.check_is_log(self.parser, content, self._stamp.size, self.file.modified)
+        if is_unproven and (len(data) > sniffing.SAMPLE_SIZE or not parse().alerts.height):
+            sniffing.check_is_log(self.parser, content, self._stamp.size, self.file.modified)
         parsed = parse()
         if match.position < self.file.known:
             parsed = unfinished.beyond(self.file.known, self.parser, chunk, generation.state, parsed)
@@ -235,7 +237,7 @@ class Reading:
             if earlier.leftover and (place is None or _may_be_joined(place)):
                 position, state = (place.position, place.generation.state) if place else (0, {})
                 leftover = Chunk(earlier.leftover, position, Ending.QUIET, self.file.modified)
-                if judging.continues(self.parser, leftover, state, data[: judging.SAMPLE_SIZE]):
+                if sniffing.continues(self.parser, leftover, state, data[: sniffing.SAMPLE_SIZE]):
                     return earlier
         return None
 
@@ -263,7 +265,7 @@ class Reading:
         """A copy that was read on its own had no use for the half line that it starts with."""
         if not any(other.leftover for other in self.rotation.predecessors(self.file)):
             return None
-        start = open_content(self.file.open()).read(0, judging.SAMPLE_SIZE)
+        start = open_content(self.file.open()).read(0, sniffing.SAMPLE_SIZE)
         earlier = self._interrupted_file(start)
         if earlier is None or earlier.place is None or earlier.place.generation.row.remnant_joined:
             return None
@@ -314,7 +316,7 @@ class Reading:
     def _goes_on_in_next_file(self, match: Match, leftover: bytes) -> bool:
         chunk = Chunk(leftover, match.position, Ending.QUIET, self.file.modified)
         starts = filter(None, map(_unread_start, self.rotation.successors(self.file)))
-        return any(judging.continues(self.parser, chunk, match.generation.state, start) for start in starts)
+        return any(sniffing.continues(self.parser, chunk, match.generation.state, start) for start in starts)
 
     def _give_up(self, match: Match, leftover: bytes) -> tuple[Parsed | None, tuple[Advance, ...]]:
         """Keep an incomplete last record as unreadable, without reading past it."""
@@ -411,7 +413,7 @@ def _unread_start(file: LogFile) -> bytes:
     if file.job:
         return b""
     try:
-        return b"" if file.is_as_left() else open_content(file.open()).read(0, judging.SAMPLE_SIZE)
+        return b"" if file.is_as_left() else open_content(file.open()).read(0, sniffing.SAMPLE_SIZE)
     except (OSError, Changed):
         return b""
     finally:

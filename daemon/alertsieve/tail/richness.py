@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from alertsieve.formats.base import ReadOptions
 from alertsieve.formats.timestamps.zones import source_zone
-from alertsieve.tail.content import open_content
+from alertsieve.tail.files.content import open_content
 from alertsieve.times import SECOND
 
 SAMPLE_SIZE = 16 * 1024

@@ -6,18 +6,18 @@ from collections.abc import Collection
 
 from alertsieve.formats.base import WrongFileError
 from alertsieve.formats.parser import Parser
-from alertsieve.tail import names
-from alertsieve.tail.advice import cannot_read
+from alertsieve.tail.discovery import names
+from alertsieve.tail.discovery.survey import Choice, Found
+from alertsieve.tail.files.log_file import Changed, LogFile, Place
+from alertsieve.tail.files.permission_errors import cannot_read
+from alertsieve.tail.files.rotation import Allowance, Rotation
+from alertsieve.tail.files.sniffing import SAMPLE_SIZE
 from alertsieve.tail.gaps import Gaps
-from alertsieve.tail.judging import SAMPLE_SIZE
-from alertsieve.tail.ledger import Ledger
-from alertsieve.tail.log_file import Changed, LogFile, Place
 from alertsieve.tail.losses import Losses
 from alertsieve.tail.piece import Piece, Problem, printable
+from alertsieve.tail.positions.ledger import Ledger
+from alertsieve.tail.positions.source_record import SourceRecord
 from alertsieve.tail.reading import Reading
-from alertsieve.tail.rotation import Allowance, Rotation
-from alertsieve.tail.source_record import SourceRecord
-from alertsieve.tail.survey import Choice, Found
 
 # A gzip file that changed this recently, and whose original is still there, is still being written.
 _COMPRESSING_SECONDS = 2.0

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from alertsieve.tail import richness
+from alertsieve.tail.discovery.survey import Choice, Found
 from alertsieve.tail.piece import RicherLogs, printable
 from alertsieve.tail.richness import Kind
 from alertsieve.tail.source import Source
-from alertsieve.tail.survey import Choice, Found
 
 # How long after a line was written its counterpart may still arrive in the richer log.
 HOLD_SECONDS = 2.0

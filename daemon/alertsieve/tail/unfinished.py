@@ -7,7 +7,7 @@ import polars as pl
 
 from alertsieve.formats.base import Chunk, Ending, Parsed, ParserState
 from alertsieve.formats.parser import Parser
-from alertsieve.tail.content import Content
+from alertsieve.tail.files.content import Content
 
 # In a generation's parser state: where that record starts and stops, and the time that its alert was given.
 STATE_KEY = "unfinished"

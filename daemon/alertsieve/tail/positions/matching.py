@@ -7,10 +7,10 @@ import re
 from collections.abc import Callable, Generator, Iterator
 from typing import NamedTuple
 
-from alertsieve.tail import fingerprint, stored_marks
-from alertsieve.tail.content import Content
-from alertsieve.tail.fingerprint import Edges
-from alertsieve.tail.ledger import Generation, Ledger
+from alertsieve.tail.files.content import Content
+from alertsieve.tail.positions import fingerprint, stored_marks
+from alertsieve.tail.positions.fingerprint import Edges
+from alertsieve.tail.positions.ledger import Generation, Ledger
 from alertsieve_db.marks import EXPIRED
 from alertsieve_db.positions import Segment
 

@@ -7,10 +7,10 @@ from functools import lru_cache
 from pathlib import Path
 
 from alertsieve.formats.envelopes.own_lines import bears_a_mark
-from alertsieve.tail import names
-from alertsieve.tail.content import open_content
-from alertsieve.tail.folders import Listing
-from alertsieve.tail.stamp import Stamp
+from alertsieve.tail.discovery import names
+from alertsieve.tail.discovery.folders import Listing
+from alertsieve.tail.files.content import open_content
+from alertsieve.tail.files.stamp import Stamp
 
 _SAMPLE_SIZE = 16 * 1024
 

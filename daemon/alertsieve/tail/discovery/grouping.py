@@ -3,11 +3,11 @@
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
-from alertsieve.tail import names
-from alertsieve.tail.names import Name
+from alertsieve.tail.discovery import names
+from alertsieve.tail.discovery.names import Name
+from alertsieve.tail.discovery.survey import Choice, Found, Key
+from alertsieve.tail.files.stamp import Stamp
 from alertsieve.tail.piece import Watch
-from alertsieve.tail.stamp import Stamp
-from alertsieve.tail.survey import Choice, Found, Key
 
 
 class File(NamedTuple):

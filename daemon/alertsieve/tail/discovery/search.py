@@ -9,13 +9,13 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from alertsieve.tail import filestore, names
-from alertsieve.tail.advice import cannot_read
-from alertsieve.tail.folders import Folders
-from alertsieve.tail.grouping import File, Grouping, file_below
-from alertsieve.tail.own_files import OwnFiles
+from alertsieve.tail.discovery import filestore, names
+from alertsieve.tail.discovery.folders import Folders
+from alertsieve.tail.discovery.grouping import File, Grouping, file_below
+from alertsieve.tail.discovery.own_files import OwnFiles
+from alertsieve.tail.discovery.survey import Choice, Found, Survey
+from alertsieve.tail.files.permission_errors import cannot_read
 from alertsieve.tail.piece import STANDARD_INPUT, Watch
-from alertsieve.tail.survey import Choice, Found, Survey
 
 NO_LOGS = "the folder holds no alert logs"
 OWN_OUTPUT = "this is the file of one of alertsieve's own outputs, which is never read back"

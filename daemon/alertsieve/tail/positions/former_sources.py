@@ -3,8 +3,8 @@
 import socket
 from collections import defaultdict
 
-from alertsieve.tail.source_record import source_key
-from alertsieve.tail.survey import Found, Survey
+from alertsieve.tail.discovery.survey import Found, Survey
+from alertsieve.tail.positions.source_record import source_key
 from alertsieve_db import positions
 from alertsieve_db.database import Database
 from alertsieve_db.positions import SourceRow

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
 from alertsieve.formats.base import ParserState
-from alertsieve.tail import fingerprint, stored_marks
 from alertsieve.tail.piece import Conflict
+from alertsieve.tail.positions import fingerprint, stored_marks
 from alertsieve_db import positions
 from alertsieve_db.database import Database
 from alertsieve_db.positions import Advance, GenerationRow, Segment

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from alertsieve.tail import dates
-from alertsieve.tail.dates import Moment
+from alertsieve.tail.discovery import dates
+from alertsieve.tail.discovery.dates import Moment
 
 # What a source is called if its files' names are nothing but a date.
 ONLY_A_DATE = "DATE"

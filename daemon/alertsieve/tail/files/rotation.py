@@ -8,9 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from alertsieve.tail.log_file import Changed, LogFile
-from alertsieve.tail.stamp import Stamp
-from alertsieve.tail.survey import Found
+from alertsieve.tail.discovery.survey import Found
+from alertsieve.tail.files.log_file import Changed, LogFile
+from alertsieve.tail.files.stamp import Stamp
 
 # How long a file must lie idle, once its successor has been written to, before it counts as closed.
 LATE_WRITE_SECONDS = 60.0

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
-from alertsieve.tail import names
+from alertsieve.tail.discovery import names
+from alertsieve.tail.files.stamp import Stamp
 from alertsieve.tail.piece import Watch
-from alertsieve.tail.stamp import Stamp
 
 # A sensor and a path.
 Key = tuple[str, str]

@@ -2,7 +2,7 @@
 
 import zlib
 
-from alertsieve.tail.fingerprint import MARK_SIZE
+from alertsieve.tail.positions.fingerprint import MARK_SIZE
 
 
 def packed(marks: bytes) -> bytes:

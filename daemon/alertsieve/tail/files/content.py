@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from alertsieve.tail.fingerprint import EDGE_SIZE, Edges
+from alertsieve.tail.positions.fingerprint import EDGE_SIZE, Edges
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer

@@ -4,7 +4,7 @@ import os
 import time
 from typing import NamedTuple, Self
 
-from alertsieve.tail.fingerprint import digest
+from alertsieve.tail.positions.fingerprint import digest
 
 # File times move in ticks, so a second change within this long can leave a stamp as it was.
 # It is also how long a record at the end of a file waits for the rest of it.

@@ -7,10 +7,10 @@ from collections.abc import Generator
 from contextlib import suppress
 from typing import NamedTuple
 
-from alertsieve.tail.content import Content, open_content
-from alertsieve.tail.ledger import Generation
+from alertsieve.tail.files.content import Content, open_content
+from alertsieve.tail.files.stamp import SETTLE_SECONDS, Stamp
 from alertsieve.tail.piece import Piece, Problem
-from alertsieve.tail.stamp import SETTLE_SECONDS, Stamp
+from alertsieve.tail.positions.ledger import Generation
 
 
 class Changed(Exception):  # noqa: N818

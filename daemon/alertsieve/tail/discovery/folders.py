@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from alertsieve.tail.stamp import SETTLE_SECONDS, Stamp
+from alertsieve.tail.files.stamp import SETTLE_SECONDS, Stamp
 
 # With more folders than this, only the latest to change are checked every time.
 _FEW_FOLDERS = 64

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from alertsieve import times
-from alertsieve.tail.log_file import LogFile
+from alertsieve.tail.files.log_file import LogFile
 from alertsieve_db import marks
 from alertsieve_db.database import Database
 

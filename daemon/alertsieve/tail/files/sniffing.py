@@ -2,7 +2,7 @@
 
 from alertsieve.formats.base import Chunk, Ending, Parsed, ParserState, WrongFileError
 from alertsieve.formats.parser import Parser
-from alertsieve.tail.content import Content
+from alertsieve.tail.files.content import Content
 
 SAMPLE_SIZE = 64 * 1024
 

@@ -1,0 +1,1 @@
+"""Which files the configured paths mean, and which of them are one source."""

@@ -1,0 +1,1 @@
+"""The files on disk: their bytes, changes and order."""

@@ -1,0 +1,1 @@
+"""What has been read already, and recognising it again."""

@@ -2,8 +2,8 @@
 
 from alembic import context
 
-from alertsieve_db import position_tables, tables  # noqa: F401
-from alertsieve_db.schema import VERSION_TABLE
+from alertsieve_db.schema import position_tables, tables
+from alertsieve_db.schema.revisions import VERSION_TABLE
 
 context.configure(
     connection=context.config.attributes["connection"],

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from alembic import command
 
-from alertsieve_db import schema
 from alertsieve_db.database import Database
+from alertsieve_db.schema import revisions
 
 
 def draft(message: str) -> None:
@@ -16,8 +16,8 @@ def draft(message: str) -> None:
         Database.open(str(Path(folder, "scratch.db"))) as database,
         database.read() as connection,
     ):
-        number = f"{int(schema.REVISION) + 1:04d}"
-        command.revision(schema.alembic_config(connection), message, autogenerate=True, rev_id=number)
+        number = f"{int(revisions.REVISION) + 1:04d}"
+        command.revision(revisions.alembic_config(connection), message, autogenerate=True, rev_id=number)
     print(f'Check the draft, and set REVISION to "{number}" in schema.py.')
 
 

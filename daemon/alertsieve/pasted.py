@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from alertsieve_db.filters import NAME_PREFIX, network_of
+from alertsieve_db.queries.filters import NAME_PREFIX, network_of
 
 # The soft hyphen, spaces and joiners without width, and marks of direction.
 _INVISIBLE = re.compile(r"[\xad\u180e\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")

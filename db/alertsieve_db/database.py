@@ -7,11 +7,11 @@ from typing import Self
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
-from alertsieve_db import schema
-from alertsieve_db.backend import Backend
+from alertsieve_db.backends.base import Backend
+from alertsieve_db.backends.locations import is_conninfo
+from alertsieve_db.backends.locations import is_url as is_url
 from alertsieve_db.errors import StoreError, Unavailable
-from alertsieve_db.locations import is_conninfo
-from alertsieve_db.locations import is_url as is_url
+from alertsieve_db.schema import revisions
 
 
 class Database:
@@ -23,7 +23,7 @@ class Database:
         """Open a SQLite file or a `postgresql://` URL, and bring its schema up to date."""
         database = cls(_backend(location, create=create))
         try:
-            schema.ensure_current(database, create=create, upgrade=upgrade)
+            revisions.ensure_current(database, create=create, upgrade=upgrade)
         except BaseException:
             database.close()
             raise
@@ -87,12 +87,12 @@ class Database:
 
 def _backend(location: str, *, create: bool) -> Backend:
     if not is_url(location):
-        from alertsieve_db.sqlite import SQLite
+        from alertsieve_db.backends.sqlite import SQLite
 
         return SQLite(location, create=create)
     scheme = location.partition("://")[0]
     if not is_conninfo(location) and scheme not in {"postgresql", "postgres", "postgresql+psycopg"}:
         raise StoreError(f"the database must be a file path or a postgresql:// URL, not {scheme}://")
-    from alertsieve_db.postgresql import PostgreSQL
+    from alertsieve_db.backends.postgresql import PostgreSQL
 
     return PostgreSQL(location)

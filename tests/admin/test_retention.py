@@ -7,8 +7,8 @@ from alertsieve import times
 from alertsieve.admin import retention
 from alertsieve.config.outputs import Output
 from alertsieve.training import examples
-from alertsieve_db import forwarding, models
 from alertsieve_db.database import Database
+from alertsieve_db.queries import forwarding, models
 from tests.site import START, line, steady
 
 # Alerts from a day after START on are young.

@@ -4,7 +4,7 @@ import psycopg
 import pytest
 
 from alertsieve_db.errors import StoreError
-from alertsieve_db.views import VIEWS
+from alertsieve_db.schema.views import VIEWS
 from tests.service.running import Daemon, stored, until
 from tests.site import Site, history, next_day, steady
 

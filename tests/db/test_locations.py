@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from alertsieve.cli.main import main
-from alertsieve_db.locations import is_local
+from alertsieve_db.backends.locations import is_local
 from tests.postgres import free_port
 from tests.site import Site, steady
 

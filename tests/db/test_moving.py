@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 from sqlalchemy import inspect
 
-from alertsieve_db import moving, position_tables
+from alertsieve_db.admin import moving
 from alertsieve_db.database import Database
-from alertsieve_db.schema import VERSION_TABLE
+from alertsieve_db.schema import position_tables
+from alertsieve_db.schema.revisions import VERSION_TABLE
 from tests.site import Site, line, next_day, steady
 
 

@@ -13,11 +13,11 @@ from alembic.script import ScriptDirectory
 
 from alertsieve.config.settings import Triage
 from alertsieve.pipeline.pipeline import Pipeline
-from alertsieve_db import position_tables, schema
+from alertsieve_db.backends.dialects import SPELLINGS
 from alertsieve_db.database import Database
 from alertsieve_db.errors import StoreError, Unavailable
-from alertsieve_db.spellings import SPELLINGS
-from alertsieve_db.views import VIEWS
+from alertsieve_db.schema import position_tables, revisions
+from alertsieve_db.schema.views import VIEWS
 from tests.postgres import free_port
 from tests.site import line
 
@@ -26,16 +26,16 @@ from tests.site import line
 def test_the_migrations_build_the_tables_that_the_code_uses(location):
     with Database.open(location) as database, database.read() as connection:
         assert (
-            ScriptDirectory.from_config(schema.alembic_config(connection)).get_current_head()
-            == schema.REVISION
+            ScriptDirectory.from_config(revisions.alembic_config(connection)).get_current_head()
+            == revisions.REVISION
         )
-        context = MigrationContext.configure(connection, opts={"version_table": schema.VERSION_TABLE})
+        context = MigrationContext.configure(connection, opts={"version_table": revisions.VERSION_TABLE})
         assert compare_metadata(context, position_tables.metadata) == []
 
 
 def test_a_database_from_a_newer_version_is_refused(site):
     with Database.open(site.location) as database, database.write() as connection:
-        connection.exec_driver_sql(f"UPDATE {schema.VERSION_TABLE} SET version_num = '9999'")
+        connection.exec_driver_sql(f"UPDATE {revisions.VERSION_TABLE} SET version_num = '9999'")
     assert "newer alertsieve" in site.fails("models")
 
 
@@ -43,7 +43,7 @@ def test_a_writer_stops_if_the_database_is_upgraded_under_it(site):
     site.ingest([line(0)])
     with Database.open(site.location) as database, closing(Pipeline(database, Triage())) as pipeline:
         with database.write() as connection:
-            connection.exec_driver_sql(f"UPDATE {schema.VERSION_TABLE} SET version_num = '9999'")
+            connection.exec_driver_sql(f"UPDATE {revisions.VERSION_TABLE} SET version_num = '9999'")
         with pytest.raises(StoreError, match="newer alertsieve"):
             pipeline.refresh()
 
@@ -53,7 +53,7 @@ def test_the_views_change_only_with_a_revision():
     text = " ".join(query(sql) for query in VIEWS.values() for sql in SPELLINGS.values())
     # SQLAlchemy's versions differ in their brackets and spaces.
     words = " ".join(re.findall(r"[^\s()]+", text))
-    assert (schema.REVISION, hashlib.sha256(words.encode()).hexdigest()[:12]) == ("0002", "384c853078b5")
+    assert (revisions.REVISION, hashlib.sha256(words.encode()).hexdigest()[:12]) == ("0002", "384c853078b5")
 
 
 def test_processes_that_start_together_migrate_once(location):

@@ -4,7 +4,7 @@ from html import unescape
 from alertsieve.config.settings import Triage
 from alertsieve.desk.review.app import Review
 from alertsieve_db.database import Database
-from alertsieve_db.filters import Filter
+from alertsieve_db.queries.filters import Filter
 from tests.hostile import MESSAGES, hostile_log, is_inert
 from tests.site import line, steady
 

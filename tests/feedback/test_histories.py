@@ -17,9 +17,9 @@ from alertsieve.errors import UserError
 from alertsieve.feedback import labelling, targets
 from alertsieve.feedback.actions import Author
 from alertsieve.training import calibration, examples
-from alertsieve_db import totals
 from alertsieve_db.database import Database
-from alertsieve_db.filters import Filter
+from alertsieve_db.queries import totals
+from alertsieve_db.queries.filters import Filter
 from tests.site import START, line
 
 HISTORIES = int(os.environ.get("ALERTSIEVE_HISTORIES", "6"))

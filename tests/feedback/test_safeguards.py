@@ -6,7 +6,7 @@ from alertsieve.errors import UserError
 from alertsieve.feedback import labelling, targets
 from alertsieve.feedback.actions import Author
 from alertsieve_db.database import Database
-from alertsieve_db.filters import Filter
+from alertsieve_db.queries.filters import Filter
 from tests.site import line, next_day, steady
 
 HOUR, DAY = 3600, 86400

@@ -5,9 +5,9 @@ import pytest
 from tests.service.test_retention import change
 
 from alertsieve import times
-from alertsieve_db import daemons
-from alertsieve_db.daemons import DaemonRow
 from alertsieve_db.database import Database
+from alertsieve_db.queries import daemons
+from alertsieve_db.queries.daemons import DaemonRow
 from tests.site import START, line, steady
 
 

@@ -9,13 +9,13 @@ from contextlib import closing
 import psycopg
 import pytest
 
-from alertsieve_db import schema
-from alertsieve_db.daemons import lock_name
 from alertsieve_db.database import Database
-from alertsieve_db.streams import stream_lock
+from alertsieve_db.queries.daemons import lock_name
+from alertsieve_db.queries.ingest.streams import stream_lock
+from alertsieve_db.schema import revisions
 from tests.site import Site, line, steady
 
-REVISION = f"SELECT version_num FROM {schema.VERSION_TABLE}"
+REVISION = f"SELECT version_num FROM {revisions.VERSION_TABLE}"
 HOUR = 3600
 LATER_REVISION = """
 import sqlalchemy as sa
@@ -72,8 +72,8 @@ def test_nothing_upgrades_under_an_older_writer(released, lock, writer):
         assert older.try_lock(lock)
         assert writer in released.fails("queue")
         assert released.directly(REVISION) == [("0001",)]
-    assert schema.REVISION in released.run("upgrade")
-    assert released.directly(REVISION) == [(schema.REVISION,)]
+    assert revisions.REVISION in released.run("upgrade")
+    assert released.directly(REVISION) == [(revisions.REVISION,)]
 
 
 @pytest.mark.parametrize("command", ["status", "check"])
@@ -109,16 +109,16 @@ def test_a_revision_can_rebuild_a_table_that_views_rest_on(site, monkeypatch):
     kinds = {"sqlite": 'CREATE VIEW "my own" AS SELECT sid FROM alerts', "postgresql": "SELECT 1"}
     with Database.open(site.location) as database, database.write() as connection:
         connection.exec_driver_sql(kinds[kind := connection.dialect.name])
-    folder = shutil.copytree(schema.MIGRATIONS, site.folder / "migrations")
-    (folder / "versions/9000.py").write_text(LATER_REVISION.format(schema.REVISION))
-    monkeypatch.setattr(schema, "MIGRATIONS", folder)
-    monkeypatch.setattr(schema, "REVISION", "9000")
+    folder = shutil.copytree(revisions.MIGRATIONS, site.folder / "migrations")
+    (folder / "versions/9000.py").write_text(LATER_REVISION.format(revisions.REVISION))
+    monkeypatch.setattr(revisions, "MIGRATIONS", folder)
+    monkeypatch.setattr(revisions, "REVISION", "9000")
     assert site.sql("SELECT sid, priority FROM alerts") == [(1000, 2)]
     assert kind != "sqlite" or site.column('SELECT * FROM "my own"') == [1000]
 
 
 def test_a_revision_can_be_drafted_from_the_tables(tmp_path):
-    folder = shutil.copytree(schema.MIGRATIONS, tmp_path / "migrations")
+    folder = shutil.copytree(revisions.MIGRATIONS, tmp_path / "migrations")
     code = f"""
 import pathlib, runpy, sqlalchemy, sys
 from alertsieve_db import schema, tables

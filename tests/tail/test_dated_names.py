@@ -8,8 +8,8 @@ import pytest
 from alertsieve.tail import crowd, twins
 from alertsieve.tail.files import rotation
 from alertsieve.tail.reader import Reader, Watch
-from alertsieve_db import positions
 from alertsieve_db.database import Database
+from alertsieve_db.queries.ingest import positions
 from tests.tail.harness import OPTIONS, append, compress, line, lines, settle
 
 # Across the end of a year, where sorting by the letters goes wrong.

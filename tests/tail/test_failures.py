@@ -8,9 +8,9 @@ import pytest
 
 from alertsieve.tail import reading
 from alertsieve.tail.reader import Conflict
-from alertsieve_db import positions
 from alertsieve_db.database import Database
 from alertsieve_db.errors import Unavailable
+from alertsieve_db.queries.ingest import positions
 from tests.tail.harness import append, compress, line, lines
 
 

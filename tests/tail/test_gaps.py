@@ -8,7 +8,7 @@ import pytest
 from alertsieve import times
 from alertsieve.tail import crowd, gaps
 from alertsieve.tail.files import rotation
-from alertsieve_db import gaps as stored_gaps
+from alertsieve_db.queries.ingest import gaps as stored_gaps
 from tests.tail.harness import append, compress, line, lines, settle
 
 running_or_stopped = pytest.mark.parametrize("stopped", [False, True])

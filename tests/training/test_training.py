@@ -11,8 +11,8 @@ from alertsieve.training import examples
 from alertsieve.training.calibration import calibrate, scored
 from alertsieve.training.fitting import Recipe
 from alertsieve.triage import model_archive
-from alertsieve_db import models
 from alertsieve_db.database import Database
+from alertsieve_db.queries import models
 from tests.site import history, line, next_day, steady
 
 

@@ -5,9 +5,9 @@ import pytest
 
 from alertsieve.errors import UserError
 from alertsieve.triage.rule_files import RuleBook, read_rules
-from alertsieve_db import selection
 from alertsieve_db.database import Database
-from alertsieve_db.filters import Filter
+from alertsieve_db.queries import selection
+from alertsieve_db.queries.filters import Filter
 from tests.site import line
 
 RULES = """

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from alertsieve.admin import sandbox
 from alertsieve.config.settings import Disk
+from alertsieve_db.backends.locations import is_local, is_url
 from alertsieve_db.database import Database
 from alertsieve_db.errors import Unavailable
-from alertsieve_db.locations import is_local, is_url
 
 log = logging.getLogger(__name__)
 

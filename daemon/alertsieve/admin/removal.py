@@ -11,9 +11,11 @@ from alertsieve import times
 from alertsieve.features.levels import group_rates
 from alertsieve.feedback import audit, ranges
 from alertsieve.training import examples
-from alertsieve_db import expiry, labels, selection
-from alertsieve_db.decisions import FIRST_SUPPRESSED
-from alertsieve_db.filters import Filter
+from alertsieve_db.admin import expiry
+from alertsieve_db.queries import selection
+from alertsieve_db.queries.desk import labels
+from alertsieve_db.queries.filters import Filter
+from alertsieve_db.schema.decisions import FIRST_SUPPRESSED
 
 _UNLABELLED = pl.col("is_true").is_null()
 _UNJUDGED = _UNLABELLED & (pl.col("decision") < FIRST_SUPPRESSED)

@@ -15,8 +15,10 @@ from alertsieve.admin.disk import MB
 from alertsieve.admin.removal import Policy, Tier
 from alertsieve.config.settings import Retention
 from alertsieve.text import counted
-from alertsieve_db import control, expiry, selection, space, streams, totals
+from alertsieve_db.admin import expiry, space
 from alertsieve_db.database import Database
+from alertsieve_db.queries import control, selection, totals
+from alertsieve_db.queries.ingest import streams
 
 LOCK = "retention"
 IDS_AT_A_TIME = 2000

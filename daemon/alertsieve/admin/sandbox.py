@@ -9,7 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from alertsieve.config.settings import Config
-from alertsieve_db.locations import is_local, is_url
+from alertsieve_db.backends.locations import is_local, is_url
 
 # Where a PostgreSQL server on this host is likely to keep its data.
 SERVER_FOLDERS = Path("/var/lib/postgresql"), Path("/var/lib/pgsql")

@@ -10,8 +10,8 @@ import click
 from alertsieve import times
 from alertsieve.formats.names import FORMAT_NAMES
 from alertsieve.pasted import host_readings, part_readings, readings
-from alertsieve_db.decisions import VERDICTS
-from alertsieve_db.filters import Filter
+from alertsieve_db.queries.filters import Filter
+from alertsieve_db.schema.decisions import VERDICTS
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 

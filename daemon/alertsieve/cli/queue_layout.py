@@ -8,7 +8,7 @@ from alertsieve import times
 from alertsieve.cli.printing import print_table, say
 from alertsieve.desk.sections import flow, notes
 from alertsieve.text import plain
-from alertsieve_db.records import Record
+from alertsieve_db.queries.records import Record
 
 TABLE_WIDTH = 170
 GROUPS_IN_A_TABLE = 20

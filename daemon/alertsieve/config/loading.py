@@ -11,7 +11,7 @@ from alertsieve.config.outputs import PATH_KEYS
 from alertsieve.config.sections import read_toml
 from alertsieve.config.settings import Config
 from alertsieve.errors import UserError
-from alertsieve_db.locations import is_url
+from alertsieve_db.backends.locations import is_url
 
 SYSTEM_CONFIG = Path("/etc/alertsieve/alertsieve.toml")
 

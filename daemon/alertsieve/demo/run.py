@@ -17,9 +17,9 @@ from alertsieve.pipeline.ingest import ingest
 from alertsieve.pipeline.sources import watches
 from alertsieve.service.follower import Follower
 from alertsieve.training.trainer import train
-from alertsieve_db import selection
 from alertsieve_db.database import Database
-from alertsieve_db.decisions import FIRST_SUPPRESSED
+from alertsieve_db.queries import selection
+from alertsieve_db.schema.decisions import FIRST_SUPPRESSED
 
 APPENDS = 10
 

@@ -7,9 +7,10 @@ from sqlalchemy import Connection
 from alertsieve import times
 from alertsieve.errors import UserError
 from alertsieve.serialising import fields
-from alertsieve_db import history, selection
-from alertsieve_db.filters import Filter
-from alertsieve_db.records import Record, add_attachments, records
+from alertsieve_db.queries import selection
+from alertsieve_db.queries.desk import history
+from alertsieve_db.queries.filters import Filter
+from alertsieve_db.queries.records import Record, add_attachments, records
 
 _COLUMNS = (*fields.columns(payloads=True), "ordinal", "context", "rule_id", "lapse", "repeats")
 

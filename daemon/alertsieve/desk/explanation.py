@@ -13,9 +13,10 @@ from alertsieve.triage import model_archive
 from alertsieve.triage.memory import LAPSE_WORDS
 from alertsieve.triage.model import ESCALATE_SCORE, Model
 from alertsieve.triage.rules import Rule
-from alertsieve_db import models, rules
-from alertsieve_db.decisions import Decision
-from alertsieve_db.records import Record
+from alertsieve_db.queries import models
+from alertsieve_db.queries.desk import rules
+from alertsieve_db.queries.records import Record
+from alertsieve_db.schema.decisions import Decision
 
 MOST_REASONS = 5
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from alertsieve import times
-from alertsieve_db.records import Record
+from alertsieve_db.queries.records import Record
 
 CLOSE = times.HOUR
 

@@ -5,8 +5,8 @@ from sqlalchemy import Connection
 from alertsieve import times
 from alertsieve.features.levels import STEPS_PER_DOUBLING
 from alertsieve.serialising import fields
-from alertsieve_db import history
-from alertsieve_db.records import Record
+from alertsieve_db.queries.desk import history
+from alertsieve_db.queries.records import Record
 
 NEAREST = 5
 # What each difference adds to a distance. A context that differs twofold throughout adds 1.

@@ -10,9 +10,10 @@ from alertsieve.features.attributes import ATTRIBUTE_NAMES, attributes
 from alertsieve.learn.arrays import Array
 from alertsieve.learn.unit_range import extremes, to_unit_range
 from alertsieve.triage.model_archive import UnusableModelError, scorer_attribute
-from alertsieve_db import history, models
-from alertsieve_db.records import Record
-from alertsieve_db.selection import BATCH_COLUMNS
+from alertsieve_db.queries import models
+from alertsieve_db.queries.desk import history
+from alertsieve_db.queries.records import Record
+from alertsieve_db.queries.selection import BATCH_COLUMNS
 
 RANGE_ALERTS = 10_000
 

@@ -11,11 +11,11 @@ from alertsieve.desk.reopening import why_open
 from alertsieve.desk.severity import rarity, severity
 from alertsieve.features.levels import GROUP_HOUR, from_level
 from alertsieve.serialising.values import rounded
-from alertsieve_db import labels, queue
 from alertsieve_db.database import Database
-from alertsieve_db.decisions import Decision
-from alertsieve_db.filters import Filter
-from alertsieve_db.records import Record
+from alertsieve_db.queries.desk import labels, queue
+from alertsieve_db.queries.filters import Filter
+from alertsieve_db.queries.records import Record
+from alertsieve_db.schema.decisions import Decision
 
 # Incidents are gathered from at least this many of the top groups.
 POOL = 300

@@ -1,8 +1,8 @@
 """Why a group is in the queue."""
 
 from alertsieve.triage.memory import LAPSE_WORDS
-from alertsieve_db.decisions import Decision
-from alertsieve_db.records import Record
+from alertsieve_db.queries.records import Record
+from alertsieve_db.schema.decisions import Decision
 
 _WHY_SHOWN = {
     Decision.ESCALATE_RULE: "an escalate rule matches",

@@ -5,7 +5,7 @@ import json
 from alertsieve import times
 from alertsieve.serialising.fields import extra_of
 from alertsieve.text import counted
-from alertsieve_db.records import Record
+from alertsieve_db.queries.records import Record
 
 Lines = list[tuple[str, str]]
 Sections = dict[str, Lines]

@@ -6,9 +6,9 @@ from sqlalchemy import Connection
 
 from alertsieve import times
 from alertsieve.serialising import fields
-from alertsieve_db import selection
-from alertsieve_db.filters import Filter
-from alertsieve_db.records import Record
+from alertsieve_db.queries import selection
+from alertsieve_db.queries.filters import Filter
+from alertsieve_db.queries.records import Record
 
 # A longer pause starts a new line.
 PAUSE = 10 * times.MINUTE

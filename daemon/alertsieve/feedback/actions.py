@@ -12,9 +12,11 @@ from sqlalchemy import Connection
 from alertsieve import times
 from alertsieve.feedback import labels_in_force
 from alertsieve.triage.memory import usual_rates
-from alertsieve_db import control, labels, selection, streams
 from alertsieve_db.database import Database
-from alertsieve_db.filters import Filter
+from alertsieve_db.queries import control, selection
+from alertsieve_db.queries.desk import labels
+from alertsieve_db.queries.filters import Filter
+from alertsieve_db.queries.ingest import streams
 
 _GROUP_COLUMNS = (*labels_in_force.GROUP_COLUMNS, "first_seen", "last_seen")
 

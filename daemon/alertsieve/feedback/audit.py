@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from alertsieve_db import audits, control, models, selection
-from alertsieve_db.audits import Period
 from alertsieve_db.database import Database
-from alertsieve_db.decisions import Decision
+from alertsieve_db.queries import control, models, selection
+from alertsieve_db.queries.desk import audits
+from alertsieve_db.queries.desk.audits import Period
+from alertsieve_db.schema.decisions import Decision
 
 CONFIDENCE = 0.95
 # The sample spans all the models of this many days, since answering it brings a new model.

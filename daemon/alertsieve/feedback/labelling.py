@@ -10,9 +10,9 @@ from alertsieve.feedback import audit, ranges, targets, undoing
 from alertsieve.feedback.actions import Action, Author
 from alertsieve.feedback.targets import Coverage, Target
 from alertsieve.text import counted
-from alertsieve_db import labels
 from alertsieve_db.database import Database
-from alertsieve_db.filters import Filter
+from alertsieve_db.queries.desk import labels
+from alertsieve_db.queries.filters import Filter
 
 
 @dataclass(frozen=True)

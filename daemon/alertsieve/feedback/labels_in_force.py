@@ -8,7 +8,8 @@ import polars as pl
 from sqlalchemy import Connection
 
 from alertsieve.feedback import ranges
-from alertsieve_db import expiry, labels
+from alertsieve_db.admin import expiry
+from alertsieve_db.queries.desk import labels
 
 LIST_SOURCE = "darpa"
 # What `save` needs of each group.

@@ -8,9 +8,10 @@ from alertsieve import times
 from alertsieve.errors import UserError
 from alertsieve.feedback import targets
 from alertsieve.triage.rules import CONDITIONS, Rule
-from alertsieve_db import rules, selection
 from alertsieve_db.database import Database
-from alertsieve_db.filters import NAME_PREFIX, Filter
+from alertsieve_db.queries import selection
+from alertsieve_db.queries.desk import rules
+from alertsieve_db.queries.filters import NAME_PREFIX, Filter
 
 
 @dataclass(frozen=True)

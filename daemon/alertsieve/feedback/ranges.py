@@ -5,7 +5,7 @@ import polars as pl
 
 from alertsieve import times
 from alertsieve.features.levels import to_levels
-from alertsieve_db.decisions import FIRST_SUPPRESSED
+from alertsieve_db.schema.decisions import FIRST_SUPPRESSED
 
 KEYS = ("group_id", "first_ordinal", "last_ordinal")
 # What `of_alerts` needs of each alert beside its label, and what `of_groups` needs of each group.

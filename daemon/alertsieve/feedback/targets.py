@@ -8,9 +8,11 @@ from sqlalchemy import Connection
 from alertsieve.errors import UserError
 from alertsieve.feedback import ranges
 from alertsieve.feedback.labels_in_force import LIST_SOURCE
-from alertsieve_db import expiry, labels, selection
+from alertsieve_db.admin import expiry
 from alertsieve_db.database import Database
-from alertsieve_db.filters import Filter
+from alertsieve_db.queries import selection
+from alertsieve_db.queries.desk import labels
+from alertsieve_db.queries.filters import Filter
 
 _FALSE = ~pl.col("is_true")
 

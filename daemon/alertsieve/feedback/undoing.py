@@ -8,9 +8,10 @@ from alertsieve.features.levels import group_rates
 from alertsieve.feedback import labels_in_force, ranges
 from alertsieve.feedback.actions import Action
 from alertsieve.triage import memory
-from alertsieve_db import labels, models, selection
-from alertsieve_db.decisions import Decision
-from alertsieve_db.filters import Filter
+from alertsieve_db.queries import models, selection
+from alertsieve_db.queries.desk import labels
+from alertsieve_db.queries.filters import Filter
+from alertsieve_db.schema.decisions import Decision
 
 _FALSE = ~pl.col("is_true")
 _BY_LABEL, _BY_MODEL = (

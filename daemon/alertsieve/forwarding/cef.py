@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from alertsieve.formats.envelopes.own_lines import CEF_MARK
 from alertsieve.text import plain
-from alertsieve_db.records import Record
+from alertsieve_db.queries.records import Record
 
 _VERSION = version("alertsieve")
 # The middle or top of each of the standard's four bands, so that priorities 1 to 4 read back as themselves.

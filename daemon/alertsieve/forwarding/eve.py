@@ -6,7 +6,7 @@ from base64 import b64encode
 from alertsieve import times
 from alertsieve.formats.envelopes.own_lines import EVE_MARK
 from alertsieve.serialising.fields import extra_of
-from alertsieve_db.records import Record
+from alertsieve_db.queries.records import Record
 
 _FLOW = {
     "host": "sensor",

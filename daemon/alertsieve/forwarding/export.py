@@ -10,10 +10,10 @@ from alertsieve.forwarding.encoders import ENCODERS
 from alertsieve.serialising import fields
 from alertsieve.serialising.spreadsheets import write_csv
 from alertsieve.serialising.values import write_json_array
-from alertsieve_db import selection
-from alertsieve_db.decisions import FIRST_SUPPRESSED
-from alertsieve_db.filters import Filter
-from alertsieve_db.records import Record, add_attachments
+from alertsieve_db.queries import selection
+from alertsieve_db.queries.filters import Filter
+from alertsieve_db.queries.records import Record, add_attachments
+from alertsieve_db.schema.decisions import FIRST_SUPPRESSED
 
 _PAGE = 5000
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from alertsieve_db.records import Record
+from alertsieve_db.queries.records import Record
 
 
 class Fold:

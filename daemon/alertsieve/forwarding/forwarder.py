@@ -18,10 +18,10 @@ from alertsieve.forwarding.folding import Fold
 from alertsieve.forwarding.sinks.registry import SINKS
 from alertsieve.serialising import fields
 from alertsieve.text import plain
-from alertsieve_db import deployment, forwarding
 from alertsieve_db.database import Database
 from alertsieve_db.errors import StoreError
-from alertsieve_db.records import Record, add_attachments
+from alertsieve_db.queries import deployment, forwarding
+from alertsieve_db.queries.records import Record, add_attachments
 
 log = logging.getLogger(__name__)
 

@@ -19,7 +19,7 @@ from alertsieve.health.source_checks import source_findings
 from alertsieve.pipeline.sources import watches
 from alertsieve.text import counted
 from alertsieve.triage.rule_files import read_rules
-from alertsieve_db import grants
+from alertsieve_db.admin import grants
 from alertsieve_db.database import Database, is_url
 from alertsieve_db.errors import NoDatabase, OldSchema, StoreError, Unavailable
 

@@ -6,7 +6,8 @@ from sqlalchemy import Connection
 
 from alertsieve.features.context import Context, SnapshotError
 from alertsieve.triage import model_archive
-from alertsieve_db import control, models, streams
+from alertsieve_db.queries import control, models
+from alertsieve_db.queries.ingest import streams
 
 
 def of_active_model(connection: Connection, *, load: bool = False) -> str | None:

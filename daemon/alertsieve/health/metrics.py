@@ -13,7 +13,7 @@ from alertsieve.config.settings import Config
 from alertsieve.health.concerns import Level, concerns
 from alertsieve.health.status import Status
 from alertsieve.pipeline.commit import Stored
-from alertsieve_db.decisions import Decision
+from alertsieve_db.schema.decisions import Decision
 
 # What this process has stored, whether it is storing, the status if the database answers, and the settings.
 Reading = tuple[Stored, bool, Status | None, Config]

@@ -6,10 +6,10 @@ import threading
 from contextlib import suppress
 
 from alertsieve import times
-from alertsieve_db import daemons
-from alertsieve_db.daemons import DaemonRow
 from alertsieve_db.database import Database
 from alertsieve_db.errors import StoreError
+from alertsieve_db.queries import daemons
+from alertsieve_db.queries.daemons import DaemonRow
 
 CHECK_SECONDS = 5
 RENEWAL = times.MINUTE

@@ -13,8 +13,9 @@ from alertsieve import times
 from alertsieve.config.settings import Config
 from alertsieve.tail.discovery.own_files import OwnFiles
 from alertsieve.tail.gaps import WARNING_LASTS, describe
-from alertsieve_db import gaps, totals
-from alertsieve_db.gaps import GapRow
+from alertsieve_db.queries import totals
+from alertsieve_db.queries.ingest import gaps
+from alertsieve_db.queries.ingest.gaps import GapRow
 
 MOST_LISTED = 50
 # A record that is still being written is shorter than this.

@@ -9,8 +9,9 @@ from alertsieve.config.settings import Config, Retention
 from alertsieve.feedback import audit
 from alertsieve.health import damage
 from alertsieve.health.source_status import SourceStatus, every_source, most_notable
-from alertsieve_db import control, daemons, models, space, totals
+from alertsieve_db.admin import space
 from alertsieve_db.database import Database
+from alertsieve_db.queries import control, daemons, models, totals
 
 # The days from which growth is estimated.
 GROWTH_DAYS = 7

@@ -20,9 +20,11 @@ from alertsieve.tail.piece import Conflict
 from alertsieve.triage.rules import with_address_keys
 from alertsieve.triage.verdicts import decide
 from alertsieve.triage.watched_hosts import Incidents
-from alertsieve_db import batches, control, labels, models, streams
 from alertsieve_db.database import Database
-from alertsieve_db.decisions import FIRST_SUPPRESSED, Decision
+from alertsieve_db.queries import control, models
+from alertsieve_db.queries.desk import labels
+from alertsieve_db.queries.ingest import batches, streams
+from alertsieve_db.schema.decisions import FIRST_SUPPRESSED, Decision
 
 
 @dataclass

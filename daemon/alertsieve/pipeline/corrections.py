@@ -10,8 +10,8 @@ from sqlalchemy import Connection, Row
 from alertsieve.digests import row_digests
 from alertsieve.pipeline.prepare import GROUP_COLUMNS
 from alertsieve.tail.piece import Conflict, Piece
-from alertsieve_db import corrections
 from alertsieve_db.database import Database
+from alertsieve_db.queries.ingest import corrections
 
 CORRECTED = "an alert that had been stored from half a line was replaced by the whole of it"
 NOT_ALLOWED = (

@@ -8,8 +8,8 @@ from sqlalchemy import Connection
 
 from alertsieve import times
 from alertsieve.tail.piece import Piece, RicherLogs
-from alertsieve_db import duplicates
 from alertsieve_db.database import Database
+from alertsieve_db.queries.ingest import duplicates
 
 # What two logs must agree on, the time to the microsecond.
 SAME_ALERT = ("time", "rule", "src_ip", "dst_ip", "src_port", "dst_port")

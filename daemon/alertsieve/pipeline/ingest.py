@@ -11,9 +11,9 @@ from alertsieve.pipeline.pipeline import Pipeline
 from alertsieve.pipeline.reconciling import Reconciler
 from alertsieve.tail.reader import Conflict, Reader, Watch
 from alertsieve.text import counted
-from alertsieve_db import batches
 from alertsieve_db.database import Database
 from alertsieve_db.errors import Unavailable
+from alertsieve_db.queries.ingest import batches
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from alertsieve.formats.base import Parsed
 from alertsieve.pipeline.commit import Committer, Stored
 from alertsieve.pipeline.prepare import Batch, Prepared, Preparer
 from alertsieve.triage.rule_files import RuleBook
-from alertsieve_db import control
 from alertsieve_db.database import Database
 from alertsieve_db.errors import Unavailable
+from alertsieve_db.queries import control
 
 AnyBatch = TypeVar("AnyBatch", bound=Batch)
 

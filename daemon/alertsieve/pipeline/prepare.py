@@ -17,8 +17,9 @@ from alertsieve.pipeline.streams import Stream, Streams
 from alertsieve.triage import model_archive
 from alertsieve.triage.model import Model
 from alertsieve.triage.rule_files import RuleBook
-from alertsieve_db import control, models, streams
 from alertsieve_db.database import Database
+from alertsieve_db.queries import control, models
+from alertsieve_db.queries.ingest import streams
 
 log = logging.getLogger(__name__)
 

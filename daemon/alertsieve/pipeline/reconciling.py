@@ -9,8 +9,8 @@ from alertsieve.pipeline.corrections import corrected
 from alertsieve.pipeline.duplicates import Duplicates
 from alertsieve.tail.piece import Piece
 from alertsieve.tail.reading import nothing
-from alertsieve_db import streams
 from alertsieve_db.database import Database
+from alertsieve_db.queries.ingest import streams
 
 
 class Reconciler:

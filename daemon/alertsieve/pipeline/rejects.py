@@ -9,7 +9,7 @@ from alertsieve import times
 from alertsieve.formats.envelopes.repeats import LAST_ALERTS
 from alertsieve.formats.rejects import as_frame
 from alertsieve.pipeline.prepare import Prepared
-from alertsieve_db import rejects
+from alertsieve_db.queries.ingest import rejects
 
 
 def store_rejects(connection: Connection, prepared: Prepared) -> None:

@@ -19,8 +19,9 @@ from alertsieve.formats.rejects import as_frame
 from alertsieve.pipeline.commit import Stored
 from alertsieve.pipeline.pipeline import LooseBatch, Pipeline
 from alertsieve.pipeline.sources import options_for
-from alertsieve_db import deployment, rejects
 from alertsieve_db.database import Database
+from alertsieve_db.queries import deployment
+from alertsieve_db.queries.ingest import rejects
 
 # The records that were stored together, and so can be read together.
 _BATCH = ("sensor", "source_id", "path", "at", "parser_state")

@@ -9,10 +9,11 @@ import polars as pl
 
 from alertsieve import times
 from alertsieve.features.context import Context, SnapshotError
-from alertsieve_db import restores, selection
-from alertsieve_db import streams as stored
+from alertsieve_db.admin import restores
 from alertsieve_db.database import Database
-from alertsieve_db.tables import BLOCK_SIZE
+from alertsieve_db.queries import selection
+from alertsieve_db.queries.ingest import streams as stored
+from alertsieve_db.schema.tables import BLOCK_SIZE
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 import polars as pl
 
 from alertsieve import times
-from alertsieve_db.decisions import FIRST_SUPPRESSED
+from alertsieve_db.schema.decisions import FIRST_SUPPRESSED
 
 _SHOWN = pl.col("decision") < FIRST_SUPPRESSED
 _WHILE_SHOWN = [pl.when(_SHOWN).then(name).alias(name) for name in ("score", "decision", "lapse", "original")]

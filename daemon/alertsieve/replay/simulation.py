@@ -18,10 +18,10 @@ from alertsieve.pipeline.pipeline import LooseBatch, Pipeline, as_parsed
 from alertsieve.replay.baselines import Baselines
 from alertsieve.replay.scorecard import Scorecard, score
 from alertsieve.training.trainer import train
-from alertsieve_db import selection
 from alertsieve_db.database import Database
-from alertsieve_db.decisions import FIRST_SUPPRESSED, Decision
-from alertsieve_db.filters import Filter
+from alertsieve_db.queries import selection
+from alertsieve_db.queries.filters import Filter
+from alertsieve_db.schema.decisions import FIRST_SUPPRESSED, Decision
 
 METHOD = "alertsieve"
 _ANALYST = "simulated analyst"

@@ -9,9 +9,9 @@ import polars as pl
 from alertsieve.errors import UserError
 from alertsieve.feedback.files.truth_file import read_truth
 from alertsieve.tail.reader import Reader, Watch
-from alertsieve_db import selection
 from alertsieve_db.database import Database
-from alertsieve_db.filters import Filter
+from alertsieve_db.queries import selection
+from alertsieve_db.queries.filters import Filter
 
 
 def from_log(watches: Sequence[Watch], labels: Path) -> pl.DataFrame:

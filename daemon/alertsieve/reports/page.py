@@ -10,8 +10,8 @@ from sqlalchemy import Connection
 from alertsieve import times
 from alertsieve.reports.rows import for_people, report_rows
 from alertsieve.text import plain
-from alertsieve_db.filters import Filter
-from alertsieve_db.records import Record
+from alertsieve_db.queries.filters import Filter
+from alertsieve_db.queries.records import Record
 
 CHART_DAYS = 60
 _TABLES = ("signatures", "hosts", "suppressed", "labels", "models")

@@ -3,9 +3,9 @@
 from sqlalchemy import Connection
 
 from alertsieve.serialising.values import portable, rounded
-from alertsieve_db import reports
-from alertsieve_db.filters import Filter
-from alertsieve_db.records import Record
+from alertsieve_db.queries.desk import reports
+from alertsieve_db.queries.filters import Filter
+from alertsieve_db.queries.records import Record
 
 SHARES = ("reduction", "false_positive_rate", "false_removed", "true_missed")
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from alertsieve import times
 from alertsieve.serialising.values import rounded
-from alertsieve_db.decisions import Decision
-from alertsieve_db.records import Record
+from alertsieve_db.queries.records import Record
+from alertsieve_db.schema.decisions import Decision
 
 COLUMNS = (
     *("id", "sensor", "group_id", "time", "rule", "gid", "sid", "rev", "signature", "classification"),

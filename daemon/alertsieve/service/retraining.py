@@ -10,9 +10,9 @@ import msgspec
 
 from alertsieve import times
 from alertsieve.config.settings import Training
-from alertsieve_db import control, models
-from alertsieve_db.daemons import is_locked
 from alertsieve_db.database import Database
+from alertsieve_db.queries import control, models
+from alertsieve_db.queries.daemons import is_locked
 
 log = logging.getLogger(__name__)
 

@@ -36,7 +36,7 @@ def main() -> None:
     from alertsieve.service.retraining import Order, is_due
     from alertsieve_db.database import Database
     from alertsieve_db.errors import StoreError
-    from alertsieve_db.models import TRAINER_LOCK
+    from alertsieve_db.queries.models import TRAINER_LOCK
 
     order = msgspec.json.decode(given, type=Order)
     limit = order.settings.memory_limit_mb << 20

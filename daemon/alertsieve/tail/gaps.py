@@ -8,9 +8,9 @@ from typing import NamedTuple
 from alertsieve import times
 from alertsieve.tail.files.log_file import LogFile
 from alertsieve.tail.piece import Problem
-from alertsieve_db import gaps
 from alertsieve_db.database import Database
-from alertsieve_db.gaps import GapRow
+from alertsieve_db.queries.ingest import gaps
+from alertsieve_db.queries.ingest.gaps import GapRow
 
 # How long a copy has to turn up before anything is said.
 GRACE_SECONDS = 3.0

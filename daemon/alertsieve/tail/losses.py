@@ -8,8 +8,8 @@ from alertsieve.tail.files.log_file import LogFile
 from alertsieve.tail.gaps import Gaps
 from alertsieve.tail.piece import printable
 from alertsieve.tail.positions.source_record import SourceRecord
-from alertsieve_db.gaps import GapRow
-from alertsieve_db.positions import FileRow
+from alertsieve_db.queries.ingest.gaps import GapRow
+from alertsieve_db.queries.ingest.positions import FileRow
 
 
 class Losses:

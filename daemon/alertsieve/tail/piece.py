@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from alertsieve.formats.base import Parsed, ReadOptions
-from alertsieve_db import positions
+from alertsieve_db.queries.ingest import positions
 
 STANDARD_INPUT = "-"
 

@@ -25,9 +25,9 @@ from alertsieve.tail.positions.source_record import SourceRecord, source_key
 from alertsieve.tail.source import Source
 from alertsieve.tail.source_errors import ProblemBoard
 from alertsieve.tail.twins import Twins
-from alertsieve_db import deployment
 from alertsieve_db.database import Database
-from alertsieve_db.positions import SourceKey
+from alertsieve_db.queries import deployment
+from alertsieve_db.queries.ingest.positions import SourceKey
 
 __all__ = ["Conflict", "Piece", "Problem", "Reader", "Watch"]
 

@@ -21,7 +21,7 @@ from alertsieve.tail.positions import fingerprint, matching
 from alertsieve.tail.positions.ledger import Generation, Ledger
 from alertsieve.tail.positions.matching import Match
 from alertsieve.tail.positions.source_record import SourceRecord
-from alertsieve_db.positions import Advance, Checkpoint, FileRow, Progress
+from alertsieve_db.queries.ingest.positions import Advance, Checkpoint, FileRow, Progress
 
 CHUNK_SIZE = 8 << 20
 _FEW_HOSTS = 8000

@@ -3,9 +3,9 @@
 import socket
 from collections.abc import Callable, Collection, Mapping
 
-from alertsieve_db import positions
 from alertsieve_db.database import Database
-from alertsieve_db.positions import SourceKey
+from alertsieve_db.queries.ingest import positions
+from alertsieve_db.queries.ingest.positions import SourceKey
 
 
 class ProblemBoard:

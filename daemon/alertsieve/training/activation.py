@@ -4,8 +4,8 @@ from alertsieve import times
 from alertsieve.errors import UserError
 from alertsieve.feedback import audit
 from alertsieve.triage import model_archive
-from alertsieve_db import control, models, selection
 from alertsieve_db.database import Database
+from alertsieve_db.queries import control, models, selection
 
 
 def activate(database: Database, model_id: int, who: str) -> None:

@@ -4,8 +4,10 @@ import polars as pl
 from sqlalchemy import Connection
 
 from alertsieve.feedback.ranges import size, with_range, without
-from alertsieve_db import expiry, labels, selection
-from alertsieve_db.filters import Filter
+from alertsieve_db.admin import expiry
+from alertsieve_db.queries import selection
+from alertsieve_db.queries.desk import labels
+from alertsieve_db.queries.filters import Filter
 
 # Of a group's alerts with one label, the first are all kept and the rest are thinned evenly.
 FIRST_KEPT = 50

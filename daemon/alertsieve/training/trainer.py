@@ -18,9 +18,9 @@ from alertsieve.training.fitting import Recipe, add_attack_models, fit_scorer
 from alertsieve.training.promotion import Incumbent
 from alertsieve.training.suspects import Suspect
 from alertsieve.triage import model_archive
-from alertsieve_db import control, models
 from alertsieve_db.database import Database
-from alertsieve_db.models import TRAINER_LOCK
+from alertsieve_db.queries import control, models
+from alertsieve_db.queries.models import TRAINER_LOCK
 
 AUTO_CHOICES = ("xgboost", "emsm", "xm-rf", "logistic")
 

@@ -5,7 +5,7 @@ import polars as pl
 from alertsieve import times
 from alertsieve.config.settings import Triage
 from alertsieve.features.levels import STEPS_PER_DOUBLING, usual_level
-from alertsieve_db.decisions import Lapse
+from alertsieve_db.schema.decisions import Lapse
 
 # A burst is a rate above four times the usual peak, and above about a dozen alerts.
 BURST_STEPS = 2 * STEPS_PER_DOUBLING

@@ -9,8 +9,8 @@ from alertsieve.config.sections import Section, read_toml
 from alertsieve.digests import digest
 from alertsieve.errors import UserError
 from alertsieve.triage.rules import Rule, RuleSet
-from alertsieve_db import rules as stored_rules
 from alertsieve_db.database import Database
+from alertsieve_db.queries.desk import rules as stored_rules
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from msgspec import Meta
 from alertsieve import times
 from alertsieve.config.sections import Name, Section
 from alertsieve.pasted import host_readings, part_readings, readings
-from alertsieve_db.filters import FINAL_SIGMA, NAME_PREFIX, SIGMA, Filter, address_key, network_of
+from alertsieve_db.queries.filters import FINAL_SIGMA, NAME_PREFIX, SIGMA, Filter, address_key, network_of
 
 Port = Annotated[int, Meta(ge=0, le=65535)]
 Priority = Annotated[int, Meta(ge=1, le=1 << 32)]

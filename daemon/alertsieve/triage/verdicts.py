@@ -8,7 +8,7 @@ from alertsieve.config.settings import Triage
 from alertsieve.digests import digest
 from alertsieve.triage import memory
 from alertsieve.triage.model import ESCALATE_SCORE, may_suppress
-from alertsieve_db.decisions import FIRST_SUPPRESSED, Decision
+from alertsieve_db.schema.decisions import FIRST_SUPPRESSED, Decision
 
 _BY_RULE = [int(decision) for decision in Decision if "rule" in (decision.reason, decision.withheld)]
 # The rows below memory's.

@@ -6,8 +6,9 @@ import polars as pl
 from sqlalchemy import Connection
 
 from alertsieve.text import counted
-from alertsieve_db import bulk, labels, sensor_actions, summaries
-from alertsieve_db.filters import Filter
+from alertsieve_db.backends import bulk
+from alertsieve_db.queries.desk import labels, sensor_actions, summaries
+from alertsieve_db.queries.filters import Filter
 
 _COLUMNS = (
     *("group_id", "gid", "sid", "signature", "src_ip", "dst_ip", "first_seen", "last_seen"),

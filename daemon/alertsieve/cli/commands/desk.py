@@ -12,12 +12,12 @@ from alertsieve.cli.printing import print_json, print_sections, print_table, say
 from alertsieve.cli.session import Session, with_session
 from alertsieve.desk.orders import ORDERS
 from alertsieve.text import counted
-from alertsieve_db.filters import Filter
+from alertsieve_db.queries.filters import Filter
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-    from alertsieve_db.records import Record
+    from alertsieve_db.queries.records import Record
 
 QUEUE_JSON_GROUPS = 2000
 TIMELINE_ALERTS = 10_000

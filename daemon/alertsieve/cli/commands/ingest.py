@@ -151,7 +151,7 @@ def rejects(session: Session, retry: bool, limit: int, as_json: bool, **options:
     Example:
       alertsieve rejects --retry --columns "timestamp proto src_ap dst_ap rule"
     """
-    from alertsieve_db import rejects as stored_rejects
+    from alertsieve_db.queries.ingest import rejects as stored_rejects
 
     database = session.open()
     if retry:

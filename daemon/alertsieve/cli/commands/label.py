@@ -19,7 +19,7 @@ from alertsieve.cli.options import (
 from alertsieve.cli.printing import confirm, print_json, say, warn
 from alertsieve.cli.session import Session, with_session
 from alertsieve.text import counted
-from alertsieve_db.filters import Filter
+from alertsieve_db.queries.filters import Filter
 
 if TYPE_CHECKING:
     from alertsieve.feedback.labelling import Outcome

@@ -131,8 +131,8 @@ def list_models(session: Session, as_json: bool) -> None:
 
 
 def _described(session: Session) -> list[dict[str, Any]]:
-    from alertsieve_db import control
-    from alertsieve_db import models as stored
+    from alertsieve_db.queries import control
+    from alertsieve_db.queries import models as stored
 
     with session.open().read() as connection:
         switches, rows = control.read(connection), stored.describe_all(connection)

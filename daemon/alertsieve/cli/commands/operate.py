@@ -55,7 +55,7 @@ def grants(session: Session, applies: bool) -> None:
     Example:
       alertsieve grants --db postgresql:///alerts --apply
     """
-    from alertsieve_db import grants as roles
+    from alertsieve_db.admin import grants as roles
     from alertsieve_db.database import is_url
 
     if not is_url(session.location):

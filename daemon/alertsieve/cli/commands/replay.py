@@ -9,7 +9,7 @@ import click
 from alertsieve.cli.options import MOMENT, json_option, read_options
 from alertsieve.cli.printing import percent, print_json, print_table, progress, say
 from alertsieve.cli.session import Session, with_session
-from alertsieve_db.filters import Filter
+from alertsieve_db.queries.filters import Filter
 
 
 @click.command()

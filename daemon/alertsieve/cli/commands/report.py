@@ -9,8 +9,8 @@ from alertsieve import times
 from alertsieve.cli.options import SMALL_ID, TEXT, filter_options, json_option, limit_option
 from alertsieve.cli.printing import output_file, print_json, print_table, progress, warn
 from alertsieve.cli.session import Session, with_session
-from alertsieve_db.filters import Filter
-from alertsieve_db.report_names import REPORT_ORDERS
+from alertsieve_db.queries.desk.report_names import REPORT_ORDERS
+from alertsieve_db.queries.filters import Filter
 
 TABLE_ROWS, PAGE_ROWS, DATA_ROWS = 30, 15, 1000
 # A table is aligned in memory. CSV and JSON are written as they are read.
@@ -99,7 +99,7 @@ def report(
         rows = report_rows(connection, name, match, most and most + 1)
     if form == "csv":
         from alertsieve.serialising.spreadsheets import write_csv
-        from alertsieve_db.reports import column_names
+        from alertsieve_db.queries.desk.reports import column_names
 
         write_csv(sys.stdout, column_names(name), (row.values() for row in rows[:most]))
     elif form == "json":
@@ -130,7 +130,7 @@ def sql(session: Session, query: str, form: str, as_csv: bool, as_json: bool) ->
 
     from alertsieve.serialising.spreadsheets import write_csv
     from alertsieve.serialising.values import portable, write_json_array
-    from alertsieve_db import user_queries
+    from alertsieve_db.queries.desk import user_queries
 
     form = _chosen_form(form, as_json=as_json, as_csv=as_csv)
     text = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if query == "-" else query

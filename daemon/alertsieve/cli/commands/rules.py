@@ -19,7 +19,7 @@ from alertsieve.cli.options import (
 from alertsieve.cli.printing import confirm, print_json, print_table, say
 from alertsieve.cli.session import Session, with_session
 from alertsieve.text import counted
-from alertsieve_db.filters import Filter
+from alertsieve_db.queries.filters import Filter
 
 
 @click.command()
@@ -139,7 +139,7 @@ def suppression(session: Session, state: str | None) -> None:
 
     While it is off every alert is shown, and records what would have been decided.
     """
-    from alertsieve_db import control
+    from alertsieve_db.queries import control
 
     with session.open().write() as connection:
         if state:

@@ -39,7 +39,7 @@ def status(session: Session, all_sources: bool, dismiss_gaps: bool, as_json: boo
 
     from alertsieve.health.concerns import Concern, Level, concerns
     from alertsieve.health.status import gather
-    from alertsieve_db import gaps
+    from alertsieve_db.queries.ingest import gaps
 
     found = None
     try:

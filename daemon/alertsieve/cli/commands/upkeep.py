@@ -68,7 +68,7 @@ def upgrade(session: Session) -> None:
 
     The daemon does so as it starts, and so does every command but status, check and backup.
     """
-    from alertsieve_db.schema import REVISION
+    from alertsieve_db.schema.revisions import REVISION
 
     with progress("Upgrading"):
         database = session.open()
@@ -95,7 +95,7 @@ def backup(session: Session, file: Path, force: bool) -> None:
       alertsieve backup /srv/backups/alerts-$(date +%F).db
     """
     from alertsieve.admin.disk import MB
-    from alertsieve_db import backups, space
+    from alertsieve_db.admin import backups, space
     from alertsieve_db.database import Database
 
     path = _sqlite_path(session, "for PostgreSQL, use pg_dump")
@@ -129,7 +129,7 @@ def restore(session: Session, file: Path, yes: bool) -> None:
     Example:
       alertsieve restore /srv/backups/alerts-2027-01-31.db
     """
-    from alertsieve_db import backups
+    from alertsieve_db.admin import backups
 
     path = _sqlite_path(session, "for PostgreSQL, use pg_restore, or `alertsieve --db FILE move URL`")
     if path.is_dir():
@@ -153,8 +153,9 @@ def move(session: Session, url: str) -> None:
     Example:
       alertsieve move postgresql://owner@db.example.org/alerts
     """
-    from alertsieve_db import daemons, moving
+    from alertsieve_db.admin import moving
     from alertsieve_db.database import Database, is_url
+    from alertsieve_db.queries import daemons
 
     _sqlite_path(session, "between PostgreSQL servers, use pg_dump")
     if not is_url(url):
@@ -181,7 +182,8 @@ def forget(session: Session, host: str | None, output: str | None) -> None:
     Example:
       alertsieve forget --output old-siem
     """
-    from alertsieve_db import daemons, expiry
+    from alertsieve_db.admin import expiry
+    from alertsieve_db.queries import daemons
 
     if not host and not output:
         raise click.UsageError("name a --host or an --output")

@@ -11,11 +11,11 @@ from alertsieve.feedback import labelling, mutes, ranges
 from alertsieve.feedback.actions import Author, current_user
 from alertsieve.feedback.targets import Target
 from alertsieve.text import counted
-from alertsieve_db import labels, summaries
-from alertsieve_db.bulk import fetch
+from alertsieve_db.backends.bulk import fetch
 from alertsieve_db.database import Database
-from alertsieve_db.filters import NAME_PREFIX, Filter
-from alertsieve_db.records import Record
+from alertsieve_db.queries.desk import labels, summaries
+from alertsieve_db.queries.filters import NAME_PREFIX, Filter
+from alertsieve_db.queries.records import Record
 
 MUTE_LASTS = "30d"
 SCOPES = {

@@ -24,8 +24,8 @@ from alertsieve.errors import UserError
 from alertsieve.text import counted, plain
 from alertsieve_db.database import Database
 from alertsieve_db.errors import StoreError
-from alertsieve_db.filters import Filter, network_of
-from alertsieve_db.records import Record
+from alertsieve_db.queries.filters import Filter, network_of
+from alertsieve_db.queries.records import Record
 
 ROWS = 300
 MOST_BYTES = 2048

@@ -5,7 +5,7 @@ from rich.text import Text
 from alertsieve import times
 from alertsieve.desk.sections import Sections, flow, notes
 from alertsieve.text import plain
-from alertsieve_db.records import Record
+from alertsieve_db.queries.records import Record
 
 HEADINGS = ("Risk", "Open", "Trend", "Signature", "Hosts", "")
 # What the numbers and two IPv4 addresses take. On a narrow screen the hosts give way: the details have them.

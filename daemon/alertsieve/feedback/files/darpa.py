@@ -7,9 +7,9 @@ import polars as pl
 from alertsieve import times
 from alertsieve.errors import UserError
 from alertsieve.feedback import ranges
-from alertsieve_db import selection
 from alertsieve_db.database import Database
-from alertsieve_db.filters import Filter
+from alertsieve_db.queries import selection
+from alertsieve_db.queries.filters import Filter
 
 # The list has whole seconds, cut off at both the start and the duration.
 SLACK_BEFORE, SLACK_AFTER = times.SECOND, 2 * times.SECOND

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from alertsieve import times
 from alertsieve.tail.files.log_file import LogFile
-from alertsieve_db import marks
 from alertsieve_db.database import Database
+from alertsieve_db.queries.ingest import marks
 
 MARKS_LAST = 90 * times.DAY
 

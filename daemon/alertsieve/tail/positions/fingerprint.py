@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import xxhash
 
-from alertsieve_db.positions import MARK_SIZE as MARK_SIZE
-from alertsieve_db.positions import OPENING_SIZE
+from alertsieve_db.queries.ingest.positions import MARK_SIZE as MARK_SIZE
+from alertsieve_db.queries.ingest.positions import OPENING_SIZE
 
 EDGE_SIZE = 64 * 1024
 HEAD_SIZE = 256

@@ -5,9 +5,9 @@ from collections import defaultdict
 
 from alertsieve.tail.discovery.survey import Found, Survey
 from alertsieve.tail.positions.source_record import source_key
-from alertsieve_db import positions
 from alertsieve_db.database import Database
-from alertsieve_db.positions import SourceRow
+from alertsieve_db.queries.ingest import positions
+from alertsieve_db.queries.ingest.positions import SourceRow
 
 
 def merge(database: Database, survey: Survey) -> None:

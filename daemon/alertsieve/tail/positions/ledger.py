@@ -8,9 +8,9 @@ from weakref import WeakValueDictionary
 from alertsieve.formats.base import ParserState
 from alertsieve.tail.piece import Conflict
 from alertsieve.tail.positions import fingerprint, stored_marks
-from alertsieve_db import positions
 from alertsieve_db.database import Database
-from alertsieve_db.positions import Advance, GenerationRow, Segment
+from alertsieve_db.queries.ingest import positions
+from alertsieve_db.queries.ingest.positions import Advance, GenerationRow, Segment
 
 # Small reads add to one segment until it is this long, so a quiet log does not cost a row an alert.
 SEGMENT_SIZE = 64 * 1024

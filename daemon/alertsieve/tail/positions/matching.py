@@ -11,8 +11,8 @@ from alertsieve.tail.files.content import Content
 from alertsieve.tail.positions import fingerprint, stored_marks
 from alertsieve.tail.positions.fingerprint import Edges
 from alertsieve.tail.positions.ledger import Generation, Ledger
-from alertsieve_db.marks import EXPIRED
-from alertsieve_db.positions import Segment
+from alertsieve_db.queries.ingest.marks import EXPIRED
+from alertsieve_db.queries.ingest.positions import Segment
 
 PAUSE_EVERY = 8 << 20
 

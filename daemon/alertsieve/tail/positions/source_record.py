@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from alertsieve.tail.piece import printable
-from alertsieve_db import gaps, positions
 from alertsieve_db.database import Database
 from alertsieve_db.errors import StoreError
-from alertsieve_db.positions import FileRow, GenerationRow, SourceKey
+from alertsieve_db.queries.ingest import gaps, positions
+from alertsieve_db.queries.ingest.positions import FileRow, GenerationRow, SourceKey
 
 
 def source_key(sensor: str, name: str) -> SourceKey:

@@ -1,0 +1,1 @@
+"""Backups, roles, retention and room."""

@@ -1,0 +1,1 @@
+"""The statements that several parts share."""

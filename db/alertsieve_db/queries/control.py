@@ -1,0 +1,59 @@
+"""The switches and counters that every process watches."""
+
+from dataclasses import dataclass, fields
+
+from sqlalchemy import Connection, column, select, table, update
+
+from alertsieve_db.backends.base import backend_of
+from alertsieve_db.schema.revisions import VERSION_TABLE, refuse_newer
+from alertsieve_db.schema.tables import control
+
+
+@dataclass(frozen=True)
+class Control:
+    suppression_on: bool
+    active_model_id: int | None
+    model_halted: str | None
+    label_revision: int
+    mute_revision: int
+    audit_after_id: int
+    halted_at_id: int | None
+    excess_bytes: int
+    pruned_at: int | None
+
+
+_REVISION = select(column("version_num")).select_from(table(VERSION_TABLE)).scalar_subquery()
+_READ = select(_REVISION, *(control.c[field.name] for field in fields(Control)))
+
+
+def read(connection: Connection) -> Control:
+    """Raises if the database has been upgraded under this process, as it can be during an outage."""
+    revision, *values = connection.execute(_READ).one()
+    refuse_newer(backend_of(connection).name, revision)
+    return Control(*values)
+
+
+def set_suppression(connection: Connection, *, on: bool) -> None:
+    connection.execute(update(control).values(suppression_on=on))
+
+
+def set_halted(connection: Connection, why: str | None, last_alert_id: int | None) -> None:
+    connection.execute(update(control).values(model_halted=why, halted_at_id=last_alert_id))
+
+
+def restart_audit(connection: Connection, last_alert_id: int) -> None:
+    connection.execute(
+        update(control).values(model_halted=None, halted_at_id=None, audit_after_id=last_alert_id)
+    )
+
+
+def set_excess(connection: Connection, excess_bytes: int, now: int) -> None:
+    connection.execute(update(control).values(excess_bytes=excess_bytes, pruned_at=now))
+
+
+def labels_changed(connection: Connection) -> None:
+    connection.execute(update(control).values(label_revision=control.c.label_revision + 1))
+
+
+def mutes_changed(connection: Connection) -> None:
+    connection.execute(update(control).values(mute_revision=control.c.mute_revision + 1))

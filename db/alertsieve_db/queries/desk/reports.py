@@ -1,0 +1,28 @@
+"""Reading a report: from its view, or with a filter from the same query over fewer rows."""
+
+from sqlalchemy import Connection, FromClause, column, select, table
+
+from alertsieve_db.backends.dialects import SPELLINGS
+from alertsieve_db.queries.desk.report_names import REPORT_ORDERS
+from alertsieve_db.queries.filters import Filter
+from alertsieve_db.queries.records import Record, records
+from alertsieve_db.schema.report_views import REPORT_VIEWS, Scope
+
+
+def column_names(name: str) -> list[str]:
+    return REPORT_VIEWS[f"report_{name}"](Scope(SPELLINGS["sqlite"])).selected_columns.keys()
+
+
+def read(connection: Connection, name: str, match: Filter, limit: int | None) -> list[Record]:
+    view, sql = f"report_{name}", SPELLINGS[connection.dialect.name]
+    source: FromClause
+    if match:
+        from alertsieve_db.queries.desk import summaries
+
+        group_ids = summaries.group_query(connection, match, ["group_id"]).correlate(None)
+        source = REPORT_VIEWS[view](Scope(sql, summaries.totals(connection, match), group_ids)).subquery()
+    else:
+        shape = REPORT_VIEWS[view](Scope(sql)).selected_columns
+        source = table(view, *(column(each.name, each.type) for each in shape))
+    query = select(source).order_by(*(source.c[key].desc() for key in REPORT_ORDERS[name]))
+    return records(connection, query.limit(limit))

@@ -1,0 +1,1 @@
+"""Storing alerts and read positions."""

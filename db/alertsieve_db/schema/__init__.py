@@ -1,0 +1,1 @@
+"""Tables, views, and keeping them at this version."""

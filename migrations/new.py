@@ -18,7 +18,7 @@ def draft(message: str) -> None:
     ):
         number = f"{int(revisions.REVISION) + 1:04d}"
         command.revision(revisions.alembic_config(connection), message, autogenerate=True, rev_id=number)
-    print(f'Check the draft, and set REVISION to "{number}" in schema.py.')
+    print(f'Check the draft, and set REVISION to "{number}" in schema/revisions.py.')
 
 
 if __name__ == "__main__":

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from functools import partial
 
 import numpy as np
@@ -130,3 +132,11 @@ def test_an_output_folder_that_cannot_be_made(flows):
     (flows.parent / "out").write_text("")
     with pytest.raises(UserError, match="cannot use"):
         invoke("xm-rf", flows)
+
+
+def test_without_matplotlib_the_tables_are_still_given(flows):
+    code = "import sys; sys.modules['matplotlib'] = None; from alertsieve.cli.main import main; main()"
+    arguments = ["experiment", "originality", "--data", flows, "--out", flows.parent / "out"]
+    printed = subprocess.check_output([sys.executable, "-c", code, *arguments], text=True)
+    assert "install the extra `plots`" in printed
+    assert {path.suffix for path in flows.parent.glob("out/*")} == {".csv"}

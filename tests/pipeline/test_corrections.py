@@ -1,10 +1,10 @@
 """An alert that `ingest` stored from half a line gives way to the whole line."""
 
 import pytest
+from tests.service.test_retention import change
 
 from tests.db.test_grants import as_role  # noqa: F401
 from tests.service.running import Daemon, until
-from tests.service.test_retention import change
 from tests.site import Site, line, steady
 
 WHOLE = line(600, dst="10.0.0.123", port=445)

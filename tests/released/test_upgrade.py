@@ -20,7 +20,7 @@ HOUR = 3600
 LATER_REVISION = """
 import sqlalchemy as sa
 from alembic import op
-from alertsieve_db import views
+from alertsieve_db.schema import views
 
 revision, down_revision = "9000", "{}"
 
@@ -121,10 +121,10 @@ def test_a_revision_can_be_drafted_from_the_tables(tmp_path):
     folder = shutil.copytree(revisions.MIGRATIONS, tmp_path / "migrations")
     code = f"""
 import pathlib, runpy, sqlalchemy, sys
-from alertsieve_db import schema, tables
-schema.MIGRATIONS, sys.argv[1:] = pathlib.Path({str(folder)!r}), ["Name the owner"]
+from alertsieve_db.schema import revisions, tables
+revisions.MIGRATIONS, sys.argv[1:] = pathlib.Path({str(folder)!r}), ["Name the owner"]
 tables.sensors.append_column(sqlalchemy.Column("owner", sqlalchemy.Text))
-runpy.run_path(str(schema.MIGRATIONS / "new.py"), run_name="__main__")"""
+runpy.run_path(str(revisions.MIGRATIONS / "new.py"), run_name="__main__")"""
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
     (draft,) = folder.glob("versions/*name_the_owner.py")
     assert draft.read_text().count("_op.") == draft.read_text().count("add_column(sa.Column('owner'") == 1

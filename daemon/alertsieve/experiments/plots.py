@@ -1,11 +1,11 @@
 """The experiments' figures."""
 
 from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
 from math import ceil
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
@@ -14,11 +14,24 @@ from alertsieve.learn.models.anfis.network import initial_premises, memberships
 from alertsieve.learn.scaling import LogScaler
 from alertsieve.learn.unit_range import HIGH, LOW
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
-def _panels(titles: Sequence[str], columns: int) -> tuple[Figure, list[Any]]:
+# matplotlib is an extra, which a sensor host does not need.
+CAN_PLOT = find_spec("matplotlib") is not None
+Plot: TypeAlias = "Figure"
+
+
+def _figure(width: float, height: float) -> Plot:
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def _panels(titles: Sequence[str], columns: int) -> tuple[Plot, list[Any]]:
     columns = min(columns, len(titles))
     rows = ceil(len(titles) / columns)
-    figure = Figure(figsize=(4.2 * columns + 1, 3.4 * rows + 0.6), layout="constrained")
+    figure = _figure(4.2 * columns + 1, 3.4 * rows + 0.6)
     return figure, [
         figure.add_subplot(rows, columns, n, title=_plain(title)) for n, title in enumerate(titles, 1)
     ]
@@ -29,7 +42,7 @@ def _plain(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def membership_plot(premises: Array, names: Sequence[str]) -> Figure:
+def membership_plot(premises: Array, names: Sequence[str]) -> Plot:
     figure, panels = _panels(names, 4)
     figure.suptitle("Membership functions on the IUR scale, before training (dotted) and after")
     inputs = np.tile(np.linspace(LOW, HIGH, 200), (len(names), 1))
@@ -42,7 +55,7 @@ def membership_plot(premises: Array, names: Sequence[str]) -> Figure:
     return figure
 
 
-def precision_recall_plot(truth: Array, scores: Mapping[str, Mapping[str, Array]]) -> Figure:
+def precision_recall_plot(truth: Array, scores: Mapping[str, Mapping[str, Array]]) -> Plot:
     """A panel for each key of `scores`, with a curve for each key within it."""
     figure, panels = _panels(list(scores), 3)
     for panel, curves in zip(panels, scores.values(), strict=True):
@@ -54,7 +67,7 @@ def precision_recall_plot(truth: Array, scores: Mapping[str, Mapping[str, Array]
     return figure
 
 
-def scatter_plot(points: Mapping[str, Mapping[str, Array]], columns: int = 2) -> Figure:
+def scatter_plot(points: Mapping[str, Mapping[str, Array]], columns: int = 2) -> Plot:
     """A panel for each key of `points`, with a colour for each key within it."""
     figure, panels = _panels(list(points), columns)
     for panel, groups in zip(panels, points.values(), strict=True):
@@ -78,8 +91,8 @@ def embed(groups: Mapping[str, Array], seed: int, each: int) -> dict[str, Array]
     )
 
 
-def bar_plot(measure: str, values: Mapping[str, float]) -> Figure:
-    figure = Figure(figsize=(7, 0.3 * len(values) + 1.2), layout="constrained")
+def bar_plot(measure: str, values: Mapping[str, float]) -> Plot:
+    figure = _figure(7, 0.3 * len(values) + 1.2)
     panel = figure.add_subplot(xlabel=measure)
     panel.bar_label(panel.barh(list(values), np.nan_to_num(list(values.values()))), fmt="%.3f", padding=3)
     panel.invert_yaxis()

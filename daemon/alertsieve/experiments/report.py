@@ -1,12 +1,13 @@
 """What an experiment finds, and its files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import polars as pl
-from matplotlib.figure import Figure
+
+from alertsieve.experiments.plots import CAN_PLOT, Plot
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,11 @@ class Report:
 
     notes: list[str] = field(default_factory=list)
     tables: dict[str, Table] = field(default_factory=dict)
-    plots: dict[str, Figure] = field(default_factory=dict)
+    # Each is drawn only when it is written, and only if matplotlib is installed.
+    plots: dict[str, Callable[[], Plot]] = field(default_factory=dict)
 
     def write(self, folder: Path) -> None:
         for name, table in self.tables.items():
             (folder / f"{name}.csv").write_text(table.frame.write_csv(), encoding="utf-8")
-        for name, figure in self.plots.items():
-            figure.savefig(folder / f"{name}.png", dpi=120)
+        for name, draw in self.plots.items() if CAN_PLOT else ():
+            draw().savefig(folder / f"{name}.png", dpi=120)

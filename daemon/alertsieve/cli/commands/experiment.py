@@ -65,7 +65,10 @@ def experiment(name: str, out: Path | None, columns: str | None, as_json: bool, 
         click.echo(json.dumps({"notes": report.notes, "tables": tables}))
     else:
         _print(report)
-        click.echo(f"\nTables and plots are in {folder}")
+        from alertsieve.experiments.plots import CAN_PLOT
+
+        lacking = "" if CAN_PLOT else "; for plots too, install the extra `plots`"
+        click.echo(f"\nTables{' and plots' if CAN_PLOT else ''} are in {folder}{lacking}")
 
 
 def _progress(step: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import partial
 from time import process_time
 from typing import Any
 
@@ -159,4 +160,4 @@ def _test_counts(split: Split) -> dict[str, Any]:
 def _describe(model: ANFIS, names: list[str], report: Report) -> None:
     rules = [{"rule": model.rule_text(rule, names)} for rule in range(len(model.consequents_))]
     report.tables["rules"] = Table("The rules of the rounded form", rules, printed=False)
-    report.plots["memberships"] = membership_plot(model.premises_, names)
+    report.plots["memberships"] = partial(membership_plot, model.premises_, names)

@@ -3,10 +3,10 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 from sklearn.exceptions import ConvergenceWarning
 
 from alertsieve.experiments import baselines
@@ -17,7 +17,7 @@ from alertsieve.experiments.data.tables import read_tables
 from alertsieve.experiments.measures import Confusion
 from alertsieve.experiments.options import Options
 from alertsieve.experiments.papers import published
-from alertsieve.experiments.plots import bar_plot, embed, scatter_plot
+from alertsieve.experiments.plots import Plot, bar_plot, embed, scatter_plot
 from alertsieve.experiments.report import Report, Table
 from alertsieve.learn.arrays import Array
 from alertsieve.learn.models.emsm import EmSM
@@ -49,7 +49,7 @@ def run(options: Options) -> Report:
     _binary(Task(X, training.is_attack, X_test, test.is_attack), options, report)
     if len(names := training.type_order()) > 2:
         _by_type(Task(X, training.types, X_test, test.types), names, options, report)
-    report.plots["t-sne"] = _resampling_plot(X, training.types, options.seed)
+    report.plots["t-sne"] = partial(_resampling_plot, X, training.types, options.seed)
     return report
 
 
@@ -121,10 +121,10 @@ def _by_type(task: Task, names: list[str], options: Options, report: Report) -> 
             results.append({"sampler": sampler, "model": model, **values, "(mean)": float(np.mean(tested))})
         report.tables[title.lower()] = Table(f"{title} by type", results, decimals=4)
         means = {f"{row['model']}, {row['sampler']}": row["(mean)"] for row in results}
-        report.plots[title.lower()] = bar_plot(f"{title}, mean of the types", means)
+        report.plots[title.lower()] = partial(bar_plot, f"{title}, mean of the types", means)
 
 
-def _resampling_plot(X: Array, types: Array, seed: int) -> Figure:
+def _resampling_plot(X: Array, types: Array, seed: int) -> Plot:
     rows = np.random.default_rng(seed).permutation(len(X))[:4_000]
     stages = {"before": (X[rows], types[rows])}
     stages["after SMOTE and ENN"] = make_sampler("smote-enn", seed).fit_resample(*stages["before"])

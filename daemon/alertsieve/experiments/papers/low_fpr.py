@@ -4,6 +4,7 @@ Each fold picks its model and thresholds by cross-validation on its own training
 """
 
 from collections import Counter
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -82,5 +83,9 @@ def run(options: Options) -> Report:
             *(f"{count} of {options.folds} folds chose: {name}." for name, count in chosen.most_common()),
         ],
         {"low-fpr": Table(f"Percent, over all {options.folds} folds", results)},
-        {"precision-recall": precision_recall_plot(truth, {"Held-out rows": {"chosen model": scores}})},
+        {
+            "precision-recall": partial(
+                precision_recall_plot, truth, {"Held-out rows": {"chosen model": scores}}
+            )
+        },
     )

@@ -1,10 +1,10 @@
 """The MAS-OSS paper's Table 5: six ways to resample by five classifiers, cross-validated."""
 
 from collections import defaultdict
+from functools import partial
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 from sklearn.ensemble import IsolationForest
 from sklearn.metrics import average_precision_score
 
@@ -16,7 +16,7 @@ from alertsieve.experiments.encoding import attribute_kind
 from alertsieve.experiments.measures import Confusion
 from alertsieve.experiments.options import Options
 from alertsieve.experiments.papers import published
-from alertsieve.experiments.plots import embed, precision_recall_plot, scatter_plot
+from alertsieve.experiments.plots import Plot, embed, precision_recall_plot, scatter_plot
 from alertsieve.experiments.report import Report, Table
 from alertsieve.learn.arrays import Array
 from alertsieve.learn.registry import make_model
@@ -60,8 +60,8 @@ def run(options: Options) -> Report:
     report.tables["table-5"] = Table(f"Percent, over all {options.folds} folds", results)
     kinds = [{"column": column.name, "kind": attribute_kind(column).value} for column in table.features]
     report.tables["attributes"] = Table("The kind of each column", kinds, printed=False)
-    report.plots["precision-recall"] = precision_recall_plot(truth, scores)
-    report.plots["t-sne"] = _synthetic_plot(table, options.seed)
+    report.plots["precision-recall"] = partial(precision_recall_plot, truth, scores)
+    report.plots["t-sne"] = partial(_synthetic_plot, table, options.seed)
     return report
 
 
@@ -91,7 +91,7 @@ def _result(sampler: str, model: str, truth: Array, score: Array) -> dict[str, A
     }
 
 
-def _synthetic_plot(table: Labelled, seed: int) -> Figure:
+def _synthetic_plot(table: Labelled, seed: int) -> Plot:
     X, y = encoded(table, table)[0], table.is_attack
     groups = {"normal": X[y == 0], "attack": X[y == 1]}
     for method in MERGED:

@@ -1,5 +1,6 @@
 """Attack originality by family, and its worth on attack types that training never saw."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -128,7 +129,7 @@ def run(options: Options) -> Report:
     ):
         if rows:
             report.tables[name] = Table(title, rows, decimals=1)
-    report.plots["planes"] = scatter_plot(planes)
+    report.plots["planes"] = partial(scatter_plot, planes)
     return report
 
 

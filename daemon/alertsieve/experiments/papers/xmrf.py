@@ -1,5 +1,6 @@
 """X-means on generated clusters, then XM-RF against the paper's baselines."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -73,5 +74,9 @@ def run(options: Options) -> Report:
             "clusters": Table("K found in generated clusters of 8 dimensions", found),
             "comparison": Table(f"Attack or not; percent, mean of {SEEDS} seeds", results, decimals=2),
         },
-        {"false-alarms": bar_plot("false alarms, percent", {row["method"]: row["fpr"] for row in results})},
+        {
+            "false-alarms": partial(
+                bar_plot, "false alarms, percent", {row["method"]: row["fpr"] for row in results}
+            )
+        },
     )

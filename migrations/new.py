@@ -6,6 +6,7 @@ from pathlib import Path
 
 from alembic import command
 
+from alertsieve_db.admin import upgrading
 from alertsieve_db.database import Database
 from alertsieve_db.schema import revisions
 
@@ -17,7 +18,7 @@ def draft(message: str) -> None:
         database.read() as connection,
     ):
         number = f"{int(revisions.REVISION) + 1:04d}"
-        command.revision(revisions.alembic_config(connection), message, autogenerate=True, rev_id=number)
+        command.revision(upgrading.alembic_config(connection), message, autogenerate=True, rev_id=number)
     print(f'Check the draft, and set REVISION to "{number}" in schema/revisions.py.')
 
 

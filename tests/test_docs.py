@@ -1,6 +1,8 @@
+import ast
 import re
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -35,3 +37,17 @@ def test_help_imports_nothing_heavy():
     code = "import sys, alertsieve.cli.main; print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"numpy", "polars", "sqlalchemy", "sklearn", "rich", "textual"} & set(imported.split())
+
+
+def test_no_modules_import_each_other():
+    imports = {}
+    for path in (*ROOT.glob("daemon/**/*.py"), *ROOT.glob("db/**/*.py")):
+        found = (node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.ImportFrom))
+        names = {
+            name
+            for node in found
+            for each in node.names
+            for name in (node.module, f"{node.module}.{each.name}")
+        }
+        imports[".".join(path.relative_to(ROOT).with_suffix("").parts[1:])] = names
+    assert "alertsieve.cli.main" in TopologicalSorter(imports).static_order()

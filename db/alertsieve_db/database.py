@@ -8,9 +8,8 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from alertsieve_db.backends.base import Backend
-from alertsieve_db.backends.locations import is_conninfo
-from alertsieve_db.backends.locations import is_url as is_url
-from alertsieve_db.errors import StoreError, Unavailable
+from alertsieve_db.backends.locations import is_conninfo, is_url
+from alertsieve_db.errors import NoDatabase, OldSchema, StoreError, Unavailable
 from alertsieve_db.schema import revisions
 
 
@@ -23,7 +22,7 @@ class Database:
         """Open a SQLite file or a `postgresql://` URL, and bring its schema up to date."""
         database = cls(_backend(location, create=create))
         try:
-            revisions.ensure_current(database, create=create, upgrade=upgrade)
+            database._ensure_current(create=create, upgrade=upgrade)
         except BaseException:
             database.close()
             raise
@@ -33,6 +32,26 @@ class Database:
     def open_as_it_is(cls, location: str) -> Self:
         """Open an existing database, whatever its schema."""
         return cls(_backend(location, create=False))
+
+    def _ensure_current(self, *, create: bool, upgrade: bool) -> None:
+        with self.read() as connection:
+            found = revisions.revision_of(connection)
+        if found == revisions.REVISION:
+            return
+        if found is None and not create:
+            raise NoDatabase(f"{self.name} holds no alertsieve database: `ingest` or `run` creates one")
+        if found is not None:
+            revisions.refuse_newer(self.name, found)
+            if not upgrade:
+                raise OldSchema(
+                    f"database {self.name} has schema {found}, and this version needs {revisions.REVISION}: "
+                    "restart the daemon, or stop it and run `alertsieve upgrade`"
+                )
+        # Alembic is slow to import, and seldom needed.
+        from alertsieve_db.admin import upgrading
+
+        with self.write() as connection:
+            upgrading.upgrade(connection)
 
     @property
     def name(self) -> str:

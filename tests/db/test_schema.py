@@ -13,6 +13,7 @@ from alembic.script import ScriptDirectory
 
 from alertsieve.config.settings import Triage
 from alertsieve.pipeline.pipeline import Pipeline
+from alertsieve_db.admin import upgrading
 from alertsieve_db.backends.dialects import SPELLINGS
 from alertsieve_db.database import Database
 from alertsieve_db.errors import StoreError, Unavailable
@@ -26,7 +27,7 @@ from tests.site import line
 def test_the_migrations_build_the_tables_that_the_code_uses(location):
     with Database.open(location) as database, database.read() as connection:
         assert (
-            ScriptDirectory.from_config(revisions.alembic_config(connection)).get_current_head()
+            ScriptDirectory.from_config(upgrading.alembic_config(connection)).get_current_head()
             == revisions.REVISION
         )
         context = MigrationContext.configure(connection, opts={"version_table": revisions.VERSION_TABLE})

@@ -9,9 +9,9 @@ from contextlib import closing
 import psycopg
 import pytest
 
+from alertsieve_db.admin import upgrading
+from alertsieve_db.backends.base import daemon_lock, stream_lock
 from alertsieve_db.database import Database
-from alertsieve_db.queries.daemons import lock_name
-from alertsieve_db.queries.ingest.streams import stream_lock
 from alertsieve_db.schema import revisions
 from tests.site import Site, line, steady
 
@@ -64,7 +64,7 @@ def test_old_models_state_no_confidence_bound(released_sqlite):
 
 
 @pytest.mark.parametrize(
-    ("lock", "writer"), [(lock_name("sensor1", 7), "on sensor1"), (stream_lock(1), "ingest")]
+    ("lock", "writer"), [(daemon_lock("sensor1", 7), "on sensor1"), (stream_lock(1), "ingest")]
 )
 def test_nothing_upgrades_under_an_older_writer(released, lock, writer):
     released.directly("INSERT INTO daemons (host, pid, started_at, seen_at) VALUES ('sensor1', 7, 0, 0)")
@@ -109,22 +109,23 @@ def test_a_revision_can_rebuild_a_table_that_views_rest_on(site, monkeypatch):
     kinds = {"sqlite": 'CREATE VIEW "my own" AS SELECT sid FROM alerts', "postgresql": "SELECT 1"}
     with Database.open(site.location) as database, database.write() as connection:
         connection.exec_driver_sql(kinds[kind := connection.dialect.name])
-    folder = shutil.copytree(revisions.MIGRATIONS, site.folder / "migrations")
+    folder = shutil.copytree(upgrading.MIGRATIONS, site.folder / "migrations")
     (folder / "versions/9000.py").write_text(LATER_REVISION.format(revisions.REVISION))
-    monkeypatch.setattr(revisions, "MIGRATIONS", folder)
+    monkeypatch.setattr(upgrading, "MIGRATIONS", folder)
     monkeypatch.setattr(revisions, "REVISION", "9000")
     assert site.sql("SELECT sid, priority FROM alerts") == [(1000, 2)]
     assert kind != "sqlite" or site.column('SELECT * FROM "my own"') == [1000]
 
 
 def test_a_revision_can_be_drafted_from_the_tables(tmp_path):
-    folder = shutil.copytree(revisions.MIGRATIONS, tmp_path / "migrations")
+    folder = shutil.copytree(upgrading.MIGRATIONS, tmp_path / "migrations")
     code = f"""
 import pathlib, runpy, sqlalchemy, sys
-from alertsieve_db.schema import revisions, tables
-revisions.MIGRATIONS, sys.argv[1:] = pathlib.Path({str(folder)!r}), ["Name the owner"]
+from alertsieve_db.admin import upgrading
+from alertsieve_db.schema import tables
+upgrading.MIGRATIONS, sys.argv[1:] = pathlib.Path({str(folder)!r}), ["Name the owner"]
 tables.sensors.append_column(sqlalchemy.Column("owner", sqlalchemy.Text))
-runpy.run_path(str(revisions.MIGRATIONS / "new.py"), run_name="__main__")"""
+runpy.run_path(str(upgrading.MIGRATIONS / "new.py"), run_name="__main__")"""
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
     (draft,) = folder.glob("versions/*name_the_owner.py")
     assert draft.read_text().count("_op.") == draft.read_text().count("add_column(sa.Column('owner'") == 1

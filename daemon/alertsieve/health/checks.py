@@ -20,7 +20,8 @@ from alertsieve.pipeline.sources import watches
 from alertsieve.text import counted
 from alertsieve.triage.rule_files import read_rules
 from alertsieve_db.admin import grants
-from alertsieve_db.database import Database, is_url
+from alertsieve_db.backends.locations import is_url
+from alertsieve_db.database import Database
 from alertsieve_db.errors import NoDatabase, OldSchema, StoreError, Unavailable
 
 

@@ -10,6 +10,7 @@ import polars as pl
 from alertsieve import times
 from alertsieve.features.context import Context, SnapshotError
 from alertsieve_db.admin import restores
+from alertsieve_db.backends.base import stream_lock
 from alertsieve_db.database import Database
 from alertsieve_db.queries import selection
 from alertsieve_db.queries.ingest import streams as stored
@@ -93,7 +94,7 @@ class Streams:
                 opened.intersection(fitting) or [min(opened, key=clocks.__getitem__)], key=clocks.__getitem__
             )
         for candidate in (own, *sorted(fitting, key=lambda stream: (-clocks[stream], stream))):
-            if candidate is not None and self._database.try_lock(stored.stream_lock(candidate)):
+            if candidate is not None and self._database.try_lock(stream_lock(candidate)):
                 return candidate
         with self._database.write() as connection:
             stored.create_stream(connection, sensor_id)
@@ -126,4 +127,4 @@ class Streams:
     def forget(self) -> None:
         opened, self._open, self._of_source = self._open, {}, {}
         for stream_id in opened:
-            self._database.unlock(stored.stream_lock(stream_id))
+            self._database.unlock(stream_lock(stream_id))

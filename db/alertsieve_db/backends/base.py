@@ -78,6 +78,17 @@ class Backend(ABC):
         """Set the given columns of many rows, found by their `id`."""
 
 
+def daemon_lock(host: str, pid: int) -> str:
+    """The lock that a daemon holds while it lives."""
+    # Locks are files in SQLite, so a name for each process id would pile up without end.
+    return f"daemon {host} {pid % 1024}"
+
+
+def stream_lock(stream: int) -> str:
+    """The lock that a stream's writer holds."""
+    return f"stream {stream}"
+
+
 def backend_of(connection: Connection) -> Backend:
     backend: Backend = connection.get_execution_options()["backend"]
     return backend

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, insert, select
 
+from alertsieve_db.backends.base import daemon_lock
 from alertsieve_db.database import Database
 from alertsieve_db.schema.tables import daemons
 
@@ -18,12 +19,7 @@ class DaemonRow(NamedTuple):
 
     @property
     def lock_name(self) -> str:
-        return lock_name(self.host, self.pid)
-
-
-def lock_name(host: str, pid: int) -> str:
-    # Locks are files in SQLite, so a name for each process id would pile up without end.
-    return f"daemon {host} {pid % 1024}"
+        return daemon_lock(self.host, self.pid)
 
 
 def save(connection: Connection, daemon: DaemonRow) -> None:

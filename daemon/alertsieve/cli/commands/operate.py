@@ -56,7 +56,7 @@ def grants(session: Session, applies: bool) -> None:
       alertsieve grants --db postgresql:///alerts --apply
     """
     from alertsieve_db.admin import grants as roles
-    from alertsieve_db.database import is_url
+    from alertsieve_db.backends.locations import is_url
 
     if not is_url(session.location):
         raise UserError("roles are for PostgreSQL; a SQLite file is shared through its group")

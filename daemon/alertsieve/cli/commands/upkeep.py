@@ -76,7 +76,7 @@ def upgrade(session: Session) -> None:
 
 
 def _sqlite_path(session: Session, instead: str) -> Path:
-    from alertsieve_db.database import is_url
+    from alertsieve_db.backends.locations import is_url
 
     if is_url(session.location):
         raise UserError(f"this command is for SQLite; {instead}")
@@ -154,7 +154,8 @@ def move(session: Session, url: str) -> None:
       alertsieve move postgresql://owner@db.example.org/alerts
     """
     from alertsieve_db.admin import moving
-    from alertsieve_db.database import Database, is_url
+    from alertsieve_db.backends.locations import is_url
+    from alertsieve_db.database import Database
     from alertsieve_db.queries import daemons
 
     _sqlite_path(session, "between PostgreSQL servers, use pg_dump")

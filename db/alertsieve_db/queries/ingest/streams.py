@@ -27,11 +27,6 @@ _ADVANCE_STREAM = (
 )
 
 
-def stream_lock(stream: int) -> str:
-    """The name of the lock that a stream's writer holds."""
-    return f"stream {stream}"
-
-
 def sensor_id(connection: Connection, name: str) -> int:
     query = select(sensors.c.id).where(sensors.c.name == name)
     if (found := connection.scalar(query)) is None:

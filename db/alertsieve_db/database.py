@@ -61,22 +61,22 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """One consistent view of the data."""
-        with self.explaining(), self.backend.read() as connection:
+        with self.translate_errors(), self.backend.read() as connection:
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """One transaction, committed unless the block raises."""
-        with self.explaining(), self.backend.write() as connection:
+        with self.translate_errors(), self.backend.write() as connection:
             yield connection
 
     def try_lock(self, name: str) -> bool:
         """Take a lock that other processes see, until it is unlocked or this process ends."""
-        with self.explaining():
+        with self.translate_errors():
             return self.backend.try_lock(name)
 
     def unlock(self, name: str) -> None:
-        with self.explaining():
+        with self.translate_errors():
             self.backend.unlock(name)
 
     def unlock_all(self) -> None:
@@ -93,13 +93,13 @@ class Database:
         self.close()
 
     @contextmanager
-    def explaining(self) -> Iterator[None]:
+    def translate_errors(self) -> Iterator[None]:
         """Turn a driver's errors into ours, without the statement and the alert text that they quote."""
         try:
             yield
         except (DBAPIError, self.backend.driver_error) as error:
             cause = error.orig if isinstance(error, DBAPIError) and error.orig else error
-            kind = Unavailable if self.backend.is_passing(cause) else StoreError
+            kind = Unavailable if self.backend.is_transient(cause) else StoreError
             summary = str(cause).strip().partition("\n")[0]
             raise kind(f"database {self.name}: {summary}") from error
 

@@ -14,7 +14,7 @@ from alembic.script import ScriptDirectory
 from alertsieve.config.settings import Triage
 from alertsieve.pipeline.pipeline import Pipeline
 from alertsieve_db.admin import upgrading
-from alertsieve_db.backends.dialects import SPELLINGS
+from alertsieve_db.backends.dialects import DIALECTS
 from alertsieve_db.database import Database
 from alertsieve_db.errors import StoreError, Unavailable
 from alertsieve_db.schema import position_tables, revisions
@@ -51,7 +51,7 @@ def test_a_writer_stops_if_the_database_is_upgraded_under_it(site):
 
 def test_the_views_change_only_with_a_revision():
     """Existing databases get new views only when they are migrated. After adding a revision, mend this."""
-    text = " ".join(query(sql) for query in VIEWS.values() for sql in SPELLINGS.values())
+    text = " ".join(query(sql) for query in VIEWS.values() for sql in DIALECTS.values())
     # SQLAlchemy's versions differ in their brackets and spaces.
     words = " ".join(re.findall(r"[^\s()]+", text))
     assert (revisions.REVISION, hashlib.sha256(words.encode()).hexdigest()[:12]) == ("0002", "384c853078b5")

@@ -2,7 +2,7 @@ import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from alertsieve.feedback.ranges import paint
+from alertsieve.feedback.ranges import overlay
 from tests.site import line, steady
 
 TRUE, FALSE = "true-positive", "false-positive"
@@ -28,7 +28,9 @@ def test_later_ranges_cover_earlier_ones(strokes):
             for ordinal in range(first, last + 1)
         ]
 
-    painted = paint(pl.DataFrame(rows, ["group_id", "first_ordinal", "last_ordinal", "number"], orient="row"))
+    painted = overlay(
+        pl.DataFrame(rows, ["group_id", "first_ordinal", "last_ordinal", "number"], orient="row")
+    )
     assert sorted(cells(painted.rows())) == sorted(dict(cells(rows)).items())
 
 

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 MB = 1 << 20
 
 
-class Floor:
+class DiskGuard:
     def __init__(self, database: Database, settings: Disk) -> None:
         self.least = settings.min_free_mb * MB
         self.folder = Path(settings.path) if settings.path else _folder_of(database.name)

@@ -53,7 +53,7 @@ class Policy:
             found = found.filter(~_UNJUDGED)
         unjudged = found.filter(_UNJUDGED)
         resolutions = labels.standing_entries(connection, unjudged["group_id"].unique(), ["resolve"])
-        resolved = ranges.with_range(unjudged, ranges.paint(resolutions.select(ranges.KEYS)))
+        resolved = ranges.with_range(unjudged, ranges.overlay(resolutions.select(ranges.KEYS)))
         found = found.with_columns(is_open=_UNJUDGED & ~pl.col("id").is_in(resolved["id"].implode()))
         return found if tier is Tier.OPEN else found.filter(~pl.col("is_open"))
 

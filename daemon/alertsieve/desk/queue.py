@@ -76,7 +76,7 @@ def list_queue(
                 signature: 1 - 1 / (1 + count)
                 for signature, count in queue.labelled_groups(connection).items()
             }
-            rank = queue.lesson(1 - queue.by_signature(connection, known))
+            rank = queue.teaching_value(1 - queue.by_signature(connection, known))
         else:
             rank = {"noisy": queue.NOISE, "recent": queue.RECENCY}.get(order, risk)
         group_ids = list(commonness) if order == "common" else waiting.top(rank, pool)

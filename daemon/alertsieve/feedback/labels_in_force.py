@@ -22,7 +22,7 @@ _TRUE, _FALSE = pl.col("is_true"), ~pl.col("is_true")
 
 def spans_in_force(entries: pl.DataFrame) -> pl.DataFrame:
     """The newest label wins, except that a list's never overrides an analyst's."""
-    return ranges.paint(entries.drop_nulls("is_true").sort(pl.col("source") != LIST_SOURCE, "action_id"))
+    return ranges.overlay(entries.drop_nulls("is_true").sort(pl.col("source") != LIST_SOURCE, "action_id"))
 
 
 def summaries(entries: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
@@ -67,13 +67,15 @@ def _closed(entries: pl.DataFrame, removed: pl.DataFrame) -> pl.DataFrame:
         each.select("group_id", first_ordinal=pl.col("shown_before") + 1, last_ordinal="shown_through")
         for each in (entries, removed)
     )
-    return ranges.paint(shown.filter(ranges.size() > 0)).group_by("group_id").agg(closed=ranges.size().sum())
+    return (
+        ranges.overlay(shown.filter(ranges.size() > 0)).group_by("group_id").agg(closed=ranges.size().sum())
+    )
 
 
 def _open_releases(releases: pl.DataFrame, entries: pl.DataFrame, removed: pl.DataFrame) -> pl.DataFrame:
     deciding = entries.join(releases, on="group_id", how="semi").select(*ranges.KEYS, "seen")
     closing = [
-        ranges.with_range(releases, ranges.paint(deciding.sort("seen"))).filter(
+        ranges.with_range(releases, ranges.overlay(deciding.sort("seen"))).filter(
             pl.col("seen") >= pl.col("action_id")
         ),
         ranges.with_range(releases, removed),

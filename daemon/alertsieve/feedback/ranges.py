@@ -79,7 +79,7 @@ def of_groups(groups: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def paint(ranges: pl.DataFrame) -> pl.DataFrame:
+def overlay(ranges: pl.DataFrame) -> pl.DataFrame:
     """Cut ranges down to the parts that no later row covers."""
     if ranges.is_empty():
         return ranges
@@ -114,7 +114,7 @@ def without(ranges: pl.DataFrame, holes: pl.DataFrame) -> pl.DataFrame:
     """The parts of ranges, which must not overlap, outside the holes. Other columns stay as they are."""
     is_holed = pl.col("group_id").is_in(holes["group_id"].unique().implode())
     both = pl.concat([ranges.filter(is_holed).with_columns(kept=True), holes.select(KEYS)], how="diagonal")
-    return pl.concat([ranges.filter(~is_holed), paint(both).filter("kept").drop("kept")])
+    return pl.concat([ranges.filter(~is_holed), overlay(both).filter("kept").drop("kept")])
 
 
 def overlap(ranges: pl.DataFrame, others: pl.DataFrame) -> int:

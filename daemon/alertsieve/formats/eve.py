@@ -8,9 +8,9 @@ import polars as pl
 
 from alertsieve import jsonb
 from alertsieve.formats.draft import UNREADABLE, number
-from alertsieve.formats.reading import Reading
+from alertsieve.formats.reading import ParseContext
 from alertsieve.formats.timestamps.stamps import read_stamps
-from alertsieve.formats.values.distinct import per_distinct, remembered
+from alertsieve.formats.values.distinct import cached, per_distinct
 from alertsieve.formats.values.extra import joined, members
 from alertsieve.formats.values.frames import any_value, beside
 from alertsieve.formats.values.json_objects import decoded, open_objects, plain, storable
@@ -44,7 +44,7 @@ class _Http(msgspec.Struct):
     http_request_body_printable: str = ""
 
 
-def read(lines: pl.DataFrame, _: Reading) -> pl.DataFrame:
+def read(lines: pl.DataFrame, _: ParseContext) -> pl.DataFrame:
     lines = lines.filter(_WORTH_DECODING)
     taken = open_objects(lines["text"].str.strip_prefix("@cee:"), _KEYS)
     fields = taken.select(_PLAIN)
@@ -93,7 +93,7 @@ def _with_content(draft: pl.DataFrame, taken: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-@remembered
+@cached
 def _read_rule(text: str) -> tuple[Any, ...]:
     try:
         alert = msgspec.json.decode(jsonb.cleaned(text), type=dict[str, Any])

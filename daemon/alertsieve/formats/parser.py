@@ -17,11 +17,11 @@ from alertsieve.formats.base import (
 )
 from alertsieve.formats.draft import NO_ALERTS, NO_ATTACHMENTS
 from alertsieve.formats.names import FORMAT_NAMES
-from alertsieve.formats.reading import Reading
+from alertsieve.formats.reading import ParseContext
 from alertsieve.formats.snort.columns import checked_columns
 from alertsieve.formats.snort.maps import Maps
 from alertsieve.formats.text import read_text
-from alertsieve.formats.timestamps.dating import Clock
+from alertsieve.formats.timestamps.dating import Dating
 from alertsieve.formats.timestamps.zones import source_zone
 from alertsieve.formats.unified2.reader import read_unified2
 from alertsieve.formats.unified2.records import find_record, starts_like_record
@@ -116,8 +116,8 @@ class Parser:
             yield chunk.data[found.consumed :] + next(samples, b"")
             yield from samples
 
-        reading = Reading(self._columns, self._maps, chunk.modified, next_state, self._own_mark)
-        clock = Clock(self._zone, self._options.year, chunk.modified, ahead, next_state, self._following)
+        reading = ParseContext(self._columns, self._maps, chunk.modified, next_state, self._own_mark)
+        clock = Dating(self._zone, self._options.year, chunk.modified, ahead, next_state, self._following)
         return read_text(chunk, found, self._options.format, reading, clock)
 
 

@@ -8,7 +8,7 @@ from alertsieve.formats.snort.maps import Maps
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParseContext:
     columns: tuple[str, ...] | None
     maps: Maps
     # The file's modification time, for records that bear no time of their own.

@@ -12,14 +12,14 @@ from alertsieve.formats.draft import NO_ATTACHMENTS, TIME_CAUSE, alerts_of, chec
 from alertsieve.formats.envelopes import repeats
 from alertsieve.formats.envelopes.own_lines import without_own
 from alertsieve.formats.lines import MAX_LINE, TOO_LONG, Lines
-from alertsieve.formats.reading import Reading
+from alertsieve.formats.reading import ParseContext
 from alertsieve.formats.rejects import SPAN_SCHEMA, Rejects
 from alertsieve.formats.snort import alert_csv, alert_json, fast, full, syslog
 from alertsieve.formats.snort.packet_dumps import DUMP_LINE
-from alertsieve.formats.timestamps.dating import Clock
+from alertsieve.formats.timestamps.dating import Dating
 from alertsieve.formats.values.frames import Numbers, any_value, beside
 
-Reader = Callable[[pl.DataFrame, Reading], pl.DataFrame]
+Reader = Callable[[pl.DataFrame, ParseContext], pl.DataFrame]
 
 # A reader gets the `record`, syslog `prefix` and `text` of its lines. It returns a draft, in which it
 # leaves out the lines that it knows not to be alerts. Looser claims come later.
@@ -34,7 +34,7 @@ LINE_FORMATS: dict[str, tuple[str, Reader | None]] = {
 }
 
 
-def read_text(chunk: Chunk, lines: Lines, only: str | None, reading: Reading, clock: Clock) -> Parsed:
+def read_text(chunk: Chunk, lines: Lines, only: str | None, reading: ParseContext, clock: Dating) -> Parsed:
     """`only` is the format that the operator named, if any."""
     titles, count = np.full(len(lines.text), -1), len(lines.text)
     if only in (None, "full"):
@@ -87,7 +87,7 @@ def _with_prefixes(lines: pl.DataFrame) -> pl.DataFrame:
     return lines
 
 
-def _read_lines(lines: pl.DataFrame, only: str | None, reading: Reading) -> list[pl.DataFrame]:
+def _read_lines(lines: pl.DataFrame, only: str | None, reading: ParseContext) -> list[pl.DataFrame]:
     drafts = []
     for name, (claims, read) in LINE_FORMATS.items():
         if read and only not in (None, name):
@@ -111,7 +111,7 @@ def _read_lines(lines: pl.DataFrame, only: str | None, reading: Reading) -> list
     ]
 
 
-def _timed(draft: pl.DataFrame, clock: Clock) -> pl.DataFrame:
+def _timed(draft: pl.DataFrame, clock: Dating) -> pl.DataFrame:
     """Only readable records are dated, so that a broken one cannot move the year."""
     undated = draft["time"].is_null() & draft["cause"].is_null()
     if undated.all() and len(draft):

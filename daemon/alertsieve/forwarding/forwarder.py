@@ -43,8 +43,8 @@ def backlog(connection: Connection, output: Output) -> int:
     if not (reached or output.backfill):
         return 0
     return sum(
-        forwarding.count(connection, stretch, suppressed=output.include_suppressed)
-        for stretch in forwarding.stretches(connection, reached)
+        forwarding.count(connection, waiting, suppressed=output.include_suppressed)
+        for waiting in forwarding.backlogs(connection, reached)
     )
 
 
@@ -144,11 +144,11 @@ class Forwarder:
         alerts: list[Record] = []
         with self._database.read() as connection:
             current = self._round = self._round or _Round(forwarding.positions(connection, self.output.name))
-            stretches = forwarding.stretches(connection, current.reached)
-            for stretch in stretches:
-                page, current.reached[stretch.feed] = forwarding.next_alerts(
+            backlogs = forwarding.backlogs(connection, current.reached)
+            for waiting in backlogs:
+                page, current.reached[waiting.feed] = forwarding.next_alerts(
                     connection,
-                    stretch,
+                    waiting,
                     fields.columns(payloads=self.output.payloads),
                     PAGE,
                     suppressed=self.output.include_suppressed,
@@ -156,7 +156,7 @@ class Forwarder:
                 alerts += page
             if self.output.payloads and alerts:
                 add_attachments(connection, alerts)
-        return current, alerts, bool(stretches)
+        return current, alerts, bool(backlogs)
 
     def _send(self, current: _Round, alerts: Sequence[Record]) -> None:
         if alerts:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from alertsieve.admin.disk import MB, Floor
+from alertsieve.admin.disk import MB, DiskGuard
 from alertsieve.admin.sandbox import needs_of
 from alertsieve.admin.unit import UNIT, shut_out
 from alertsieve.config.loading import SYSTEM_CONFIG
@@ -87,7 +87,7 @@ def _database(location: str, config: Config) -> Findings:
             if unusable := damage.of_active_model(connection, load=True):
                 yield PROBLEM, unusable
             yield from ((WARNING, message) for message in damage.of_snapshots(connection))
-        floor = Floor(database, config.disk)
+        floor = DiskGuard(database, config.disk)
         if shortage := floor.shortage():
             yield PROBLEM, f"{shortage}: make room, or set [retention]"
         elif (free := floor.free()) is not None:

@@ -16,10 +16,10 @@ from alertsieve.pipeline.commit import Stored
 from alertsieve_db.schema.decisions import Decision
 
 # What this process has stored, whether it is storing, the status if the database answers, and the settings.
-Reading = tuple[Stored, bool, Status | None, Config]
+Scrape = tuple[Stored, bool, Status | None, Config]
 
 
-def registry(read: Callable[[], Reading]) -> CollectorRegistry:
+def registry(read: Callable[[], Scrape]) -> CollectorRegistry:
     made = CollectorRegistry()
     ProcessCollector(registry=made)
     made.register(_Collector(read))
@@ -27,7 +27,7 @@ def registry(read: Callable[[], Reading]) -> CollectorRegistry:
 
 
 class _Collector(Collector):
-    def __init__(self, read: Callable[[], Reading]) -> None:
+    def __init__(self, read: Callable[[], Scrape]) -> None:
         self._read = read
 
     def collect(self) -> Iterator[Metric]:

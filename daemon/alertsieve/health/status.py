@@ -4,7 +4,7 @@ from msgspec import Struct, structs
 from sqlalchemy import Connection
 
 from alertsieve import times
-from alertsieve.admin.disk import MB, Floor
+from alertsieve.admin.disk import MB, DiskGuard
 from alertsieve.config.settings import Config, Retention
 from alertsieve.feedback import audit
 from alertsieve.health import damage
@@ -75,7 +75,7 @@ class Status(Struct, frozen=True, kw_only=True):
 
 def gather(database: Database, config: Config, *, all_sources: bool = False) -> Status:
     """The Database must hold no locks: asking who holds one would take it away."""
-    now, floor = times.now(), Floor(database, config.disk)
+    now, floor = times.now(), DiskGuard(database, config.disk)
     running = [
         DaemonStatus(row.host, row.pid, alive, row.trouble, row.output_trouble, row.started_at, row.seen_at)
         for row, alive in daemons.listed(database).items()

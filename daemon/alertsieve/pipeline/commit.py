@@ -19,7 +19,7 @@ from alertsieve.pipeline.summaries import daily_totals, group_summaries, rule_hi
 from alertsieve.tail.piece import Conflict
 from alertsieve.triage.rules import with_address_keys
 from alertsieve.triage.verdicts import decide
-from alertsieve.triage.watched_hosts import Incidents
+from alertsieve.triage.watched_hosts import WatchedHosts
 from alertsieve_db.database import Database
 from alertsieve_db.queries import control, models
 from alertsieve_db.queries.desk import labels
@@ -54,7 +54,7 @@ class Stored:
 class _Cautions(NamedTuple):
     """What the labels say against hiding, beyond an alert's own group."""
 
-    incidents: Incidents
+    incidents: WatchedHosts
     # The rules that the model learnt to be harmless only from labels that have since been undone.
     unlearnt: list[str]
 
@@ -189,7 +189,7 @@ class Committer:
             lasts = times.duration(self.settings.incident_lasts)
             model = models.describe(connection, model_id or 0)
             undone = labels.undone_since(connection, model["created_at"]) if model else []
-            incidents = Incidents(labels.true_positive_hosts(connection), lasts)
+            incidents = WatchedHosts(labels.true_positive_hosts(connection), lasts)
             self._cautions = (version, _Cautions(incidents, labels.no_longer_false(connection, undone)))
         return self._cautions[1]
 

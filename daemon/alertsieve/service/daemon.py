@@ -31,7 +31,7 @@ def run(make_plan: Callable[[], Plan]) -> None:
         signal.signal(number, lambda received, _: signals.put(received))
     worker = Worker(make_plan())
     monitoring = Monitoring(worker)
-    monitoring.keep_to(worker.plan.config.metrics)
+    monitoring.reconfigure(worker.plan.config.metrics)
     working = ThreadPoolExecutor(1, "follow").submit(worker.run)
     working.add_done_callback(lambda _: signals.put(signal.SIGTERM))
 
@@ -67,7 +67,7 @@ def _reload(make_plan: Callable[[], Plan], worker: Worker, monitoring: Monitorin
     notify.reloading()
     try:
         plan = make_plan()
-        monitoring.keep_to(plan.config.metrics)
+        monitoring.reconfigure(plan.config.metrics)
     except (UserError, OSError) as error:
         log.error("keeping the previous configuration: %s", error)
     else:

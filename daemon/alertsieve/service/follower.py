@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 
-from alertsieve.admin.disk import Floor
+from alertsieve.admin.disk import DiskGuard
 from alertsieve.config.settings import Config
 from alertsieve.errors import UserError
 from alertsieve.pipeline.commit import Stored
@@ -42,7 +42,7 @@ class Follower:
         self._pipeline = Pipeline(database, config.triage)
         self._reader = Reader(watches, database, follow=True)
         self._reconciler = Reconciler(database)
-        self._floor = Floor(database, config.disk)
+        self._floor = DiskGuard(database, config.disk)
         self.forwarding = Forwarding(database)
         self._stopping = threading.Event()
         self._in_doubt = False
@@ -98,7 +98,7 @@ class Follower:
     def _apply_settings(self) -> None:
         if (wanted := self._wanted) is not self._applied:
             watches, config = wanted
-            self._floor = Floor(self._database, config.disk)
+            self._floor = DiskGuard(self._database, config.disk)
             try:
                 self._pipeline.reconfigure(config.triage)
                 if watches != self._applied[0]:
@@ -108,7 +108,7 @@ class Follower:
                 log.error("keeping the previous sources or rules: %s", error)
                 wanted = self._wanted = (self._applied[0], config)
             self._applied = wanted
-        self.forwarding.keep_to(self._applied[1].output)
+        self.forwarding.reconfigure(self._applied[1].output)
 
     def _catch_up(self) -> None:
         self._floor.require_room()

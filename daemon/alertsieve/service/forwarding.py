@@ -15,7 +15,7 @@ class Forwarding:
         self._database = database
         self._running: list[Forwarder] = []
 
-    def keep_to(self, outputs: Sequence[Output]) -> None:
+    def reconfigure(self, outputs: Sequence[Output]) -> None:
         """Stop those that have gone or changed, and start the new. After a failure, call it again."""
         for forwarder in list(self._running):
             if forwarder.output not in outputs:
@@ -37,6 +37,6 @@ class Forwarding:
 
     def close(self) -> None:
         running, deadline = list(self._running), time.monotonic() + FINISH_SECONDS
-        self.keep_to(())
+        self.reconfigure(())
         for forwarder in running:
             forwarder.join(max(deadline - time.monotonic(), 0))

@@ -13,7 +13,7 @@ from alertsieve_db.errors import StoreError
 
 if TYPE_CHECKING:
     from alertsieve.health.endpoint import Endpoint
-    from alertsieve.health.metrics import Reading
+    from alertsieve.health.metrics import Scrape
 
 
 class Monitoring:
@@ -23,7 +23,7 @@ class Monitoring:
         self._endpoint: Endpoint | None = None
         self._one_scrape = threading.Lock()
 
-    def keep_to(self, settings: Metrics | None) -> None:
+    def reconfigure(self, settings: Metrics | None) -> None:
         """If the new address cannot be used, this raises and the old one is served again."""
         before = self._settings
         if settings != before:
@@ -44,7 +44,7 @@ class Monitoring:
             self._endpoint = Endpoint(settings, registry(self._read), self._worker.trouble)
             self._settings = settings
 
-    def _read(self) -> "Reading":
+    def _read(self) -> "Scrape":
         plan, status = self._worker.plan, None
         # A Database of its own, since the daemon's holds the locks that `gather` asks about.
         with (

@@ -36,7 +36,7 @@ class Schedule:
         self._every("presence", renew, presence.CHECK_SECONDS, first=0)
         self._scheduler.start()
 
-    def keep_to(self, config: Config) -> None:
+    def reconfigure(self, config: Config) -> None:
         seconds = retraining.check_seconds(config.training)
         self._every("training", partial(self._retrainer.check, config.training), seconds, first=seconds)
         # A pass under the old settings may be removing what the new ones keep.

@@ -61,7 +61,7 @@ class Worker:
                 self._schedule = schedule = Schedule(
                     database, plan.location, lambda: self._renew(presence, follower), follower.doubt_locks
                 )
-                schedule.keep_to(plan.config)
+                schedule.reconfigure(plan.config)
             log.info(
                 "following %s into %s", ", ".join(watch.pattern for watch in plan.watches), database.name
             )
@@ -74,7 +74,7 @@ class Worker:
             self.plan = plan
             if self._follower and self._schedule:
                 self._follower.reconfigure(plan.watches, plan.config)
-                self._schedule.keep_to(plan.config)
+                self._schedule.reconfigure(plan.config)
 
     def stop(self) -> None:
         self._stopping.set()

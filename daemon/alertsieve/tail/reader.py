@@ -23,7 +23,7 @@ from alertsieve.tail.positions import expiry, former_sources
 from alertsieve.tail.positions.ledger import Ledger
 from alertsieve.tail.positions.source_record import SourceRecord, source_key
 from alertsieve.tail.source import Source
-from alertsieve.tail.source_errors import ProblemBoard
+from alertsieve.tail.source_errors import SourceErrors
 from alertsieve.tail.twins import Twins
 from alertsieve_db.database import Database
 from alertsieve_db.queries import deployment
@@ -64,7 +64,7 @@ class Reader:
         self._has_new_sources = False
         # Until every source has been looked at and prepared since the last survey or reset.
         self._is_behind_survey = True
-        self._board = ProblemBoard(database) if database and follow else None
+        self._board = SourceErrors(database) if database and follow else None
         self._next_look_at = self._swept_at = self._expired_at = -math.inf
         self._known_paths: set[str] = set()
         self._guard = threading.RLock()

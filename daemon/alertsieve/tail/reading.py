@@ -34,7 +34,7 @@ T = TypeVar("T")
 
 
 @dataclass
-class Reading:
+class FileJob:
     """A job that ends when the file has nothing more to give for now."""
 
     file: LogFile

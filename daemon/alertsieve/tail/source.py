@@ -17,7 +17,7 @@ from alertsieve.tail.losses import Losses
 from alertsieve.tail.piece import Piece, Problem, printable
 from alertsieve.tail.positions.ledger import Ledger
 from alertsieve.tail.positions.source_record import SourceRecord
-from alertsieve.tail.reading import Reading
+from alertsieve.tail.reading import FileJob
 
 # A gzip file that changed this recently, and whose original is still there, is still being written.
 _COMPRESSING_SECONDS = 2.0
@@ -205,7 +205,7 @@ class Source:
         assert self._ledger
         file = self._next_file()
         if file.job is None:
-            reading = Reading(
+            reading = FileJob(
                 file,
                 self.found,
                 self._rotation,

@@ -8,7 +8,7 @@ from alertsieve_db.queries.ingest import positions
 from alertsieve_db.queries.ingest.positions import SourceKey
 
 
-class ProblemBoard:
+class SourceErrors:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._posted: dict[SourceKey, str] | None = None

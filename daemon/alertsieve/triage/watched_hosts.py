@@ -5,7 +5,7 @@ import polars as pl
 from alertsieve.alerts import SOURCE_END
 
 
-class Incidents:
+class WatchedHosts:
     """A host is watched for a while after its last true alert, and for as long after that was labelled."""
 
     def __init__(self, true_groups: pl.DataFrame, lasts: int) -> None:

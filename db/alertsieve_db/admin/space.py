@@ -37,7 +37,7 @@ def give_back(database: Database) -> bool:
                 driver_cursor(connection).execute("PRAGMA incremental_vacuum(1)").close()
             return 0 < _pragma(connection, "freelist_count") < before
     # Only the tables' owner may vacuum. For others this does nothing, and autovacuum follows.
-    with database.explaining(), database.backend.engine.connect() as connection:
+    with database.translate_errors(), database.backend.engine.connect() as connection:
         connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql(
             f"VACUUM (SKIP_LOCKED) {', '.join(table.name for table in _SHRINKING)}"
         )

@@ -23,7 +23,7 @@ class Backend(ABC):
     def write(self) -> AbstractContextManager[Connection]: ...
 
     @abstractmethod
-    def is_passing(self, error: BaseException) -> bool:
+    def is_transient(self, error: BaseException) -> bool:
         """Whether a driver's error may go away by itself."""
 
     @abstractmethod

@@ -7,7 +7,7 @@ from alertsieve_db.schema.decisions import Decision
 
 
 @dataclass(frozen=True)
-class Spelling:
+class Dialect:
     """How one database writes the conversions that the views need. `{0}` is the value."""
 
     dialect: str
@@ -17,15 +17,15 @@ class Spelling:
     create: str
 
 
-SPELLINGS = {
-    "sqlite": Spelling(
+DIALECTS = {
+    "sqlite": Dialect(
         dialect="sqlite",
         time="strftime('%Y-%m-%dT%H:%M:%S', {0} / 1000000, 'unixepoch') || printf('.%06dZ', {0} % 1000000)",
         day="date({0} * 86400, 'unixepoch')",
         json="{0}",
         create="CREATE VIEW",
     ),
-    "postgresql": Spelling(
+    "postgresql": Dialect(
         dialect="postgresql+psycopg",
         time="(timestamptz 'epoch' + {0} / 1000000 * interval '1 s' + {0} % 1000000 * interval '1 us')",
         day="(date 'epoch' + {0})",

@@ -115,7 +115,7 @@ class PostgreSQL(Backend):
             self.engine.dispose()
             raise
 
-    def is_passing(self, error: BaseException) -> bool:
+    def is_transient(self, error: BaseException) -> bool:
         return isinstance(error, psycopg.OperationalError | psycopg.errors.ReadOnlySqlTransaction)
 
     def try_lock(self, name: str) -> bool:

@@ -27,7 +27,7 @@ WAIT_SECONDS = 30
 ROWS_PER_STATEMENT = (512, 32, 1)
 # As Python objects, rows take ten times the memory.
 ROWS_CONVERTED = 4096
-_PASSING = {
+_TRANSIENT = {
     sqlite3.SQLITE_BUSY,
     sqlite3.SQLITE_CANTOPEN,
     sqlite3.SQLITE_FULL,
@@ -94,8 +94,8 @@ class SQLite(Backend):
         finally:
             os.close(lock)
 
-    def is_passing(self, error: BaseException) -> bool:
-        return getattr(error, "sqlite_errorcode", 0) & 0xFF in _PASSING
+    def is_transient(self, error: BaseException) -> bool:
+        return getattr(error, "sqlite_errorcode", 0) & 0xFF in _TRANSIENT
 
     def try_lock(self, name: str) -> bool:
         if name not in self._locks:

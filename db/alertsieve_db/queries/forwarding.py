@@ -24,7 +24,7 @@ _HEADS = union_all(
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Backlog:
     """The part of a feed that an output has not been through."""
 
     feed: int
@@ -62,7 +62,7 @@ def _insert(connection: Connection, output: str, reached: Mapping[int, int], on_
     )
 
 
-def stretches(connection: Connection, reached: Mapping[int, int]) -> list[Stretch]:
+def backlogs(connection: Connection, reached: Mapping[int, int]) -> list[Backlog]:
     found = []
     for feed, head in heads(connection).items():
         after = reached.get(feed, 0)
@@ -70,33 +70,33 @@ def stretches(connection: Connection, reached: Mapping[int, int]) -> list[Stretc
             first = select(func.min(streams.c.first_alert_id)).where(streams.c.sensor_id == feed)
             after = (connection.scalar(first) or 1) - 1
         if head > after:
-            found.append(Stretch(feed, after, head))
+            found.append(Backlog(feed, after, head))
     return found
 
 
 def next_alerts(
-    connection: Connection, stretch: Stretch, columns: Sequence[str], limit: int, *, suppressed: bool
+    connection: Connection, waiting: Backlog, columns: Sequence[str], limit: int, *, suppressed: bool
 ) -> tuple[list[Record], int]:
-    """The first alerts to send from a stretch, and the position after them."""
-    place = _RELEASED.c.id if stretch.feed == RELEASES else alerts.c.id
+    """The first alerts to send from a backlog, and the position after them."""
+    place = _RELEASED.c.id if waiting.feed == RELEASES else alerts.c.id
     query = selection.alert_query(connection, Filter(), columns).add_columns(place.label("position"))
-    if stretch.feed == RELEASES:
+    if waiting.feed == RELEASES:
         query = query.join(_RELEASED, _RELEASED.c.alert_id == alerts.c.id)
-    query = query.where(*_within(stretch, suppressed=suppressed)).order_by(place).limit(limit)
+    query = query.where(*_within(waiting, suppressed=suppressed)).order_by(place).limit(limit)
     rows = records(connection, query)
-    return rows, rows[-1]["position"] if len(rows) == limit else stretch.through
+    return rows, rows[-1]["position"] if len(rows) == limit else waiting.through
 
 
-def count(connection: Connection, stretch: Stretch, *, suppressed: bool) -> int:
-    query = select(func.count()).where(*_within(stretch, suppressed=suppressed))
+def count(connection: Connection, waiting: Backlog, *, suppressed: bool) -> int:
+    query = select(func.count()).where(*_within(waiting, suppressed=suppressed))
     return connection.execute(query).scalar_one()
 
 
-def _within(stretch: Stretch, *, suppressed: bool) -> list[ColumnElement[bool]]:
-    if stretch.feed == RELEASES:
-        return [_RELEASED.c.id.between(stretch.after + 1, stretch.through)]
+def _within(waiting: Backlog, *, suppressed: bool) -> list[ColumnElement[bool]]:
+    if waiting.feed == RELEASES:
+        return [_RELEASED.c.id.between(waiting.after + 1, waiting.through)]
     return [
-        alerts.c.id.between(stretch.after + 1, stretch.through),
-        alerts.c.stream_id.in_(select(streams.c.id).where(streams.c.sensor_id == stretch.feed)),
+        alerts.c.id.between(waiting.after + 1, waiting.through),
+        alerts.c.stream_id.in_(select(streams.c.id).where(streams.c.sensor_id == waiting.feed)),
         *([] if suppressed else [alerts.c.decision < FIRST_SUPPRESSED]),
     ]

@@ -18,7 +18,7 @@ from sqlalchemy import (
     union_all,
 )
 
-from alertsieve_db.backends.dialects import Spelling, decision_word
+from alertsieve_db.backends.dialects import Dialect, decision_word
 from alertsieve_db.schema.decisions import FIRST_SUPPRESSED, LAST_ESCALATED
 from alertsieve_db.schema.tables import (
     actions,
@@ -43,7 +43,7 @@ Value = ColumnElement[Any]
 class Scope:
     """What a report covers. A view covers everything."""
 
-    sql: Spelling
+    sql: Dialect
     # Named `daily_totals`, and with its columns.
     totals: FromClause = daily_totals
     group_ids: Query | None = None

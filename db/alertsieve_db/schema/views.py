@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, make_url
 
-from alertsieve_db.backends.dialects import SPELLINGS, Spelling, decision_word, label_word
+from alertsieve_db.backends.dialects import DIALECTS, Dialect, decision_word, label_word
 from alertsieve_db.schema.report_views import REPORT_VIEWS, Scope, View
 
 
@@ -17,7 +17,7 @@ def _from_label_in_force(value: str) -> str:
         ORDER BY l.first_ordinal DESC LIMIT 1)"""
 
 
-def _alerts(sql: Spelling) -> str:
+def _alerts(sql: Dialect) -> str:
     return f"""
         SELECT a.id, n.name AS sensor, a.group_id, {sql.time.format("a.time")} AS time,
             s.gid, s.sid, s.rev, s.signature, s.classification, s.priority,
@@ -38,14 +38,14 @@ def _alerts(sql: Spelling) -> str:
         LEFT JOIN sensors n ON n.id = g.sensor_id"""
 
 
-def _whole(view: View, sql: Spelling) -> str:
+def _whole(view: View, sql: Dialect) -> str:
     kind: Any = make_url(f"{sql.dialect}://").get_dialect()
     # With the driver's own style of parameter, a % would be doubled.
     dialect = kind(paramstyle="named")
     return str(view(Scope(sql)).compile(dialect=dialect, compile_kwargs={"literal_binds": True}))
 
 
-VIEWS: dict[str, Callable[[Spelling], str]] = {
+VIEWS: dict[str, Callable[[Dialect], str]] = {
     "alerts": _alerts,
     **{name: partial(_whole, view) for name, view in REPORT_VIEWS.items()},
 }
@@ -81,7 +81,7 @@ def drop_all(connection: Connection) -> None:
 
 
 def _create_all(connection: Connection) -> None:
-    sql = SPELLINGS[connection.dialect.name]
+    sql = DIALECTS[connection.dialect.name]
     for name, query in VIEWS.items():
         statement = f"{sql.create} {name} AS {query(sql)}"
         connection.exec_driver_sql(statement, execution_options={"no_parameters": True})

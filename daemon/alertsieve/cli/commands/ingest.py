@@ -43,7 +43,7 @@ def ingest(session: Session, paths: tuple[str, ...], as_json: bool, **options: A
 
     process_tuning.spare_cpu()
 
-    from alertsieve.admin.disk import Floor
+    from alertsieve.admin.disk import DiskGuard
     from alertsieve.pipeline.ingest import ingest
     from alertsieve.pipeline.sources import watches
     from alertsieve.service import logs
@@ -51,7 +51,7 @@ def ingest(session: Session, paths: tuple[str, ...], as_json: bool, **options: A
     logs.set_up(daemon=False)
     sources = watches(session.config, paths, **options)
     database = session.open(create=True)
-    floor = Floor(database, session.config.disk)
+    floor = DiskGuard(database, session.config.disk)
     floor.require_room()
     with progress("Ingesting") as report:
 

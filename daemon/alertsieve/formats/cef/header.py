@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from alertsieve.formats.draft import LONGEST_KEY
-from alertsieve.formats.values.distinct import remembered
+from alertsieve.formats.values.distinct import cached
 from alertsieve.formats.values.extra import members
 
 HEADER_KEYS = frozenset(("vendor", "product", "version", "class_id", "severity", "log_host"))
@@ -41,7 +41,7 @@ _PRIORITY_OF_SEVERITY = {
 }
 
 
-@remembered
+@cached
 def read_header(text: str) -> tuple[Any, ...]:
     if barnyard2 := _BARNYARD2.fullmatch(text):
         vendor, product = "snort", "barnyard2"

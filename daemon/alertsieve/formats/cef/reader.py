@@ -5,7 +5,7 @@ import polars as pl
 from alertsieve.formats.cef.extension import Extensions
 from alertsieve.formats.cef.header import HEADER, HEADER_SCHEMA, read_header
 from alertsieve.formats.draft import LONGEST_KEY, MOST_REPEATS
-from alertsieve.formats.reading import Reading
+from alertsieve.formats.reading import ParseContext
 from alertsieve.formats.snort.syslog import HOST_MEMBER
 from alertsieve.formats.timestamps.dating import SECOND
 from alertsieve.formats.timestamps.stamps import read_stamps
@@ -51,7 +51,7 @@ _FINISH = (
 )
 
 
-def read(lines: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+def read(lines: pl.DataFrame, reading: ParseContext) -> pl.DataFrame:
     bodies = lines["text"].str.replace(_BEFORE_VERSION, "")
     parts = beside(lines, body=bodies, header=bodies.str.extract(HEADER, 0)).select(_PARTS)
     extensions = Extensions(parts["extension"])

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from alertsieve.formats.reading import Reading
+from alertsieve.formats.reading import ParseContext
 from alertsieve.formats.snort.columns import DEFAULT_LAYOUTS, NUMERIC_FIELDS, header_columns, snort3_name
 from alertsieve.formats.snort.fields import CORE_FIELDS, draft_of
 from alertsieve.formats.snort.syslog import ALERT_TRACES
@@ -20,7 +20,7 @@ _NOT_FOREIGN = f"{SNORT_STAMP}|{ALERT_TRACES}"
 _HEADER = r'^(?:[A-Za-z][0-9]{0,2}|[_" ,;|\t#.()/-])*$'
 
 
-def read(lines: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+def read(lines: pl.DataFrame, reading: ParseContext) -> pl.DataFrame:
     if any_value(lines["prefix"]):
         lines = lines.filter(pl.col("prefix").is_null() | pl.col("text").str.contains(_NOT_FOREIGN))
     is_header = lines["text"].str.contains(_HEADER)
@@ -77,7 +77,9 @@ def _split(lines: pl.DataFrame, separator: str) -> pl.DataFrame:
     return lines.with_columns(count=text.str.count_matches(separator, literal=True) + 1)
 
 
-def _draft(lines: pl.DataFrame, separator: str, layout: tuple[str, ...], reading: Reading) -> pl.DataFrame:
+def _draft(
+    lines: pl.DataFrame, separator: str, layout: tuple[str, ...], reading: ParseContext
+) -> pl.DataFrame:
     cells = lines["text"].str.split_exact(separator, len(layout) - 1).struct.unnest()
     named = {name: cell for column, cell in zip(layout, cells, strict=True) if (name := snort3_name(column))}
     # Snort 2 has names of its own, and ends its time with a space.

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from alertsieve.formats.reading import Reading
+from alertsieve.formats.reading import ParseContext
 from alertsieve.formats.snort.fields import CORE_FIELDS, draft_of
 from alertsieve.formats.values.frames import any_value, beside, nulls
 from alertsieve.formats.values.json_objects import decoded, open_objects, plain
@@ -17,7 +17,7 @@ _PLAIN_KEYS = [f'"{name}"' for name in CORE_FIELDS if name not in ("msg", "class
 _FROM_SNORT = pl.col("prefix").is_null() | pl.col("text").str.contains('"(?:rule|sid)" ?: ?"?[0-9]')
 
 
-def read(lines: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+def read(lines: pl.DataFrame, reading: ParseContext) -> pl.DataFrame:
     if any_value(lines["prefix"]):
         lines = lines.filter(_FROM_SNORT)
     # The line starts with a comma when the first field does not apply to the packet.

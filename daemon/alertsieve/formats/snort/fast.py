@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from alertsieve.formats.reading import Reading
+from alertsieve.formats.reading import ParseContext
 from alertsieve.formats.snort.titles import (
     CLASS_AND_PRIORITY,
     IDS,
@@ -15,7 +15,7 @@ from alertsieve.formats.snort.titles import (
     title_of,
 )
 from alertsieve.formats.timestamps.stamps import read_stamps
-from alertsieve.formats.values.distinct import remembered
+from alertsieve.formats.values.distinct import cached
 from alertsieve.formats.values.frames import beside
 
 CLAIMS = r"^[0-9][0-9/:.-]+ +(?:\[[A-Za-z_]+\] +)?\[\*\*\]"
@@ -30,12 +30,12 @@ _TITLE = re.compile(
 _LAYOUT = "[**] [gid:sid:rev] MESSAGE [**], then class, priority and {PROTOCOL} SOURCE -> DESTINATION"
 
 
-@remembered
+@cached
 def read_title(text: str) -> Title:
     return title_of(_TITLE.fullmatch(text), _LAYOUT)
 
 
-def read(lines: pl.DataFrame, _: Reading) -> pl.DataFrame:
+def read(lines: pl.DataFrame, _: ParseContext) -> pl.DataFrame:
     stamps, rest = lines["text"].str.splitn(" ", 2).struct.unnest()
     draft = read_titles_and_flows(rest, read_title)
     return beside(draft, lines["record"], read_stamps(stamps, draft["snort3"]))

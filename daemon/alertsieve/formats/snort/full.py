@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from alertsieve.formats.base import Ending
 from alertsieve.formats.lines import Lines
-from alertsieve.formats.reading import Reading
+from alertsieve.formats.reading import ParseContext
 from alertsieve.formats.snort.fast import read_title
 from alertsieve.formats.snort.flows import read_flows
 from alertsieve.formats.snort.titles import TITLE_SCHEMA
@@ -59,7 +59,7 @@ def find_records(lines: Lines, ending: Ending) -> tuple[NDArray[np.int64], int]:
     return titles, last if waiting and ending is not Ending.CLOSED else count
 
 
-def read(lines: pl.DataFrame, _: Reading) -> pl.DataFrame:
+def read(lines: pl.DataFrame, _: ParseContext) -> pl.DataFrame:
     """`lines` has all the lines of each record, with its title's number as `record`."""
     records, title_rows, record_of_line = np.unique(lines["record"], return_index=True, return_inverse=True)
     parts = {"title": lines["text"][title_rows]}

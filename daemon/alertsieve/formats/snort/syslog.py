@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from alertsieve.formats.draft import LONGEST_KEY
-from alertsieve.formats.reading import Reading
+from alertsieve.formats.reading import ParseContext
 from alertsieve.formats.snort.titles import (
     CLASS_AND_PRIORITY,
     IDS,
@@ -16,7 +16,7 @@ from alertsieve.formats.snort.titles import (
     title_of,
 )
 from alertsieve.formats.timestamps.stamps import read_stamps
-from alertsieve.formats.values.distinct import remembered
+from alertsieve.formats.values.distinct import cached
 from alertsieve.formats.values.extra import joined
 from alertsieve.formats.values.frames import beside
 
@@ -58,13 +58,13 @@ _IS_ALERT = pl.col("prefix").str.contains(_SNORT_TAG).fill_null(True) | _TEXT.st
 _EXTRA = joined("extra", HOST_MEMBER)
 
 
-def read(lines: pl.DataFrame, _: Reading) -> pl.DataFrame:
+def read(lines: pl.DataFrame, _: ParseContext) -> pl.DataFrame:
     lines = lines.filter(_IS_ALERT)
     draft = read_titles_and_flows(lines["text"], _read_title)
     return beside(draft, lines["record"], read_stamps(lines["prefix"])).with_columns(_EXTRA)
 
 
-@remembered
+@cached
 def _read_title(text: str) -> Title:
     if text.startswith(('"', "(")):
         message = text.strip('"')

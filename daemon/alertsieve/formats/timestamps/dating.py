@@ -28,7 +28,7 @@ _LONGEST_DISORDER = 600 * SECOND
 
 
 @dataclass(frozen=True)
-class Clock:
+class Dating:
     """Dates the records of one chunk, and keeps in `state` what the next chunk needs."""
 
     zone: tzinfo

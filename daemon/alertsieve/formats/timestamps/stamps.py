@@ -6,7 +6,7 @@ from datetime import date
 import polars as pl
 
 from alertsieve.formats.timestamps.zones import logged_zone
-from alertsieve.formats.values.distinct import per_distinct, remembered
+from alertsieve.formats.values.distinct import cached, per_distinct
 from alertsieve.formats.values.frames import beside
 
 SNORT_STAMP = r"[0-9]{2}/[0-9]{2}(?:/[0-9]{2,4})?-[0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?"
@@ -59,7 +59,7 @@ def read_stamps(stamps: pl.Series, year_first: pl.Series | bool = False) -> pl.D
     return beside(clock, zones, hosts, date=dates)
 
 
-@remembered
+@cached
 def _read_surroundings(text: str) -> tuple[int | None, int | None, str | None, str | None]:
     before, _, after = text.partition("\n")
     found = next(filter(None, (pattern.search(before[-40:]) for pattern in _DATES)), None)

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import tzlocal
 
 from alertsieve.errors import UserError
-from alertsieve.formats.values.distinct import remembered
+from alertsieve.formats.values.distinct import cached
 
 _OFFSET = re.compile(r"(?:UTC|GMT)?([+-])([01]?[0-9])(?::?([0-5][0-9]))?", re.IGNORECASE)
 # Those that Java and the C library print. Where one has several meanings, Java's is taken.
@@ -29,7 +29,7 @@ def source_zone(name: str | None) -> tzinfo:
     return zone
 
 
-@remembered
+@cached
 def logged_zone(name: str) -> tzinfo | None:
     """The zone that a record names, or None if there is no such zone."""
     if name.upper() in ("Z", "UTC", "GMT"):

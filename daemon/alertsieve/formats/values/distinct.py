@@ -38,7 +38,7 @@ def _table(values: pl.Series, read: Callable[[str], tuple[Any, ...]], schema: pl
     )
 
 
-def remembered(read: Callable[[str], T]) -> Callable[[str], T]:
+def cached(read: Callable[[str], T]) -> Callable[[str], T]:
     """Cache a pure function of text. Long values are not kept, which bounds the cache in bytes too."""
     cached = lru_cache(_REMEMBERED_VALUES)(read)
     return lambda text: cached(text) if len(text) <= _LONGEST_REMEMBERED else read(text)

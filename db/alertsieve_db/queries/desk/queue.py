@@ -131,7 +131,7 @@ def risk(signature_weight: Value) -> Value:
     return total
 
 
-def lesson(signature_novelty: Value) -> Value:
+def teaching_value(signature_novelty: Value) -> Value:
     """How much a label would teach: an audit alert most; then doubt, a new signature, and size."""
     doubt = func.coalesce(1 - func.abs(2 * _SCORE - 1), 1)
     total: Value = (

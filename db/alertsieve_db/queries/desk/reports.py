@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, FromClause, column, select, table
 
-from alertsieve_db.backends.dialects import SPELLINGS
+from alertsieve_db.backends.dialects import DIALECTS
 from alertsieve_db.queries.desk.report_names import REPORT_ORDERS
 from alertsieve_db.queries.filters import Filter
 from alertsieve_db.queries.records import Record, records
@@ -10,11 +10,11 @@ from alertsieve_db.schema.report_views import REPORT_VIEWS, Scope
 
 
 def column_names(name: str) -> list[str]:
-    return REPORT_VIEWS[f"report_{name}"](Scope(SPELLINGS["sqlite"])).selected_columns.keys()
+    return REPORT_VIEWS[f"report_{name}"](Scope(DIALECTS["sqlite"])).selected_columns.keys()
 
 
 def read(connection: Connection, name: str, match: Filter, limit: int | None) -> list[Record]:
-    view, sql = f"report_{name}", SPELLINGS[connection.dialect.name]
+    view, sql = f"report_{name}", DIALECTS[connection.dialect.name]
     source: FromClause
     if match:
         from alertsieve_db.queries.desk import summaries

@@ -75,7 +75,9 @@ def replay(
     results = pl.concat(judged).with_columns(after_first_day=pl.col("hour") >= 24)
     suppressed, would_be = (
         pl.col("decision") >= FIRST_SUPPRESSED,
-        pl.col("decision") >= int(Decision.AUDIT_RULE),
+        pl.col("decision").is_in(
+            [int(each) for each in Decision if each.withheld or each.verdict == "suppress"]
+        ),
     )
     cards = [score(METHOD, results, removed=suppressed, missed=would_be)]
     cards += [score(name, results, removed=pl.col(name), missed=pl.col(name)) for name in Baselines.NAMES]

@@ -8,8 +8,16 @@ from alertsieve.config.settings import Triage
 from alertsieve.digests import digest
 from alertsieve.triage import memory
 from alertsieve.triage.model import ESCALATE_SCORE, may_suppress
-from alertsieve_db.schema.decisions import FIRST_SUPPRESSED, Decision
+from alertsieve_db.schema.decisions import Decision
 
+_SUPPRESSING = {decision.reason: decision for decision in Decision if decision.verdict == "suppress"}
+# What the audit and the switch make of each decision to suppress.
+_WITHHOLDING = {
+    reason: {
+        _SUPPRESSING[each.withheld]: each for each in Decision if each.withheld and each.reason == reason
+    }
+    for reason in ("audit", "suppression-off")
+}
 _BY_RULE = [int(decision) for decision in Decision if "rule" in (decision.reason, decision.withheld)]
 # The rows below memory's.
 _PAST_MEMORY = [
@@ -48,11 +56,10 @@ def decide(
     decisions = np.select(
         [column.to_numpy() for column in applies], [int(row) for _, row in table], int(otherwise)
     )
-    suppressed = decisions >= FIRST_SUPPRESSED
-    if suppression_on:
-        decisions[suppressed & _in_audit(facts, settings)] += Decision.AUDIT_RULE - FIRST_SUPPRESSED
-    else:
-        decisions[suppressed] += Decision.SWITCHED_OFF_RULE - FIRST_SUPPRESSED
+    overruling = "audit" if suppression_on else "suppression-off"
+    is_overruled = _in_audit(facts, settings) if suppression_on else True
+    for hidden, shown in _WITHHOLDING[overruling].items():
+        decisions[(decisions == hidden) & is_overruled] = shown
     decision = pl.Series("decision", decisions)
     return facts.select(
         decision,

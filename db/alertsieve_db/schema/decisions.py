@@ -1,45 +1,41 @@
 """The verdicts and their reasons. An alert stores one number for both, so the numbers never change."""
 
 from enum import IntEnum
+from typing import Self
 
 
 class Decision(IntEnum):
-    ESCALATE_RULE = 1
-    ESCALATE_LABEL = 2
-    ESCALATE_MODEL = 3
-    REVIEW_INCIDENT = 10
-    REVIEW_NO_MODEL = 11
-    REVIEW_UNFAMILIAR = 12
-    REVIEW_MODEL = 13
-    # These two blocks hold alerts that would have been suppressed, in the order of the last block.
-    AUDIT_RULE = 20
-    AUDIT_LABEL = 21
-    AUDIT_MODEL = 22
-    SWITCHED_OFF_RULE = 30
-    SWITCHED_OFF_LABEL = 31
-    SWITCHED_OFF_MODEL = 32
-    SUPPRESS_RULE = 40
-    SUPPRESS_LABEL = 41
-    SUPPRESS_MODEL = 42
+    """Each with its verdict, its reason, and the reason that would have suppressed it but was withheld.
 
-    @property
-    def verdict(self) -> str:
-        if self >= FIRST_SUPPRESSED:
-            return "suppress"
-        return "escalate" if self <= LAST_ESCALATED else "review"
+    Queries compare the numbers, which rise from escalated to suppressed.
+    """
 
-    @property
-    def reason(self) -> str:
-        if self.withheld:
-            return "audit" if self < Decision.SWITCHED_OFF_RULE else "suppression-off"
-        return self.name.split("_", 1)[1].lower().replace("_", "-")
+    ESCALATE_RULE = 1, "escalate", "rule"
+    ESCALATE_LABEL = 2, "escalate", "label"
+    ESCALATE_MODEL = 3, "escalate", "model"
+    REVIEW_INCIDENT = 10, "review", "incident"
+    REVIEW_NO_MODEL = 11, "review", "no-model"
+    REVIEW_UNFAMILIAR = 12, "review", "unfamiliar"
+    REVIEW_MODEL = 13, "review", "model"
+    AUDIT_RULE = 20, "review", "audit", "rule"
+    AUDIT_LABEL = 21, "review", "audit", "label"
+    AUDIT_MODEL = 22, "review", "audit", "model"
+    SWITCHED_OFF_RULE = 30, "review", "suppression-off", "rule"
+    SWITCHED_OFF_LABEL = 31, "review", "suppression-off", "label"
+    SWITCHED_OFF_MODEL = 32, "review", "suppression-off", "model"
+    SUPPRESS_RULE = 40, "suppress", "rule"
+    SUPPRESS_LABEL = 41, "suppress", "label"
+    SUPPRESS_MODEL = 42, "suppress", "model"
 
-    @property
-    def withheld(self) -> str | None:
-        """The reason that would have suppressed an alert that was shown all the same."""
-        if Decision.AUDIT_RULE <= self < FIRST_SUPPRESSED:
-            return self.name.rsplit("_", 1)[1].lower()
-        return None
+    verdict: str
+    reason: str
+    withheld: str | None
+
+    def __new__(cls, number: int, verdict: str = "", reason: str = "", withheld: str | None = None) -> Self:
+        decision = int.__new__(cls, number)
+        decision._value_ = number
+        decision.verdict, decision.reason, decision.withheld = verdict, reason, withheld
+        return decision
 
 
 class Lapse(IntEnum):

@@ -49,7 +49,7 @@ _UNRESOLVED = (
     .correlate(None)
 )
 _IS_INCIDENT = _DECISION.in_([int(Decision.REVIEW_INCIDENT)])
-_IS_AUDIT = _DECISION.between(int(Decision.AUDIT_RULE), int(Decision.AUDIT_MODEL))
+_IS_AUDIT = _DECISION.in_([int(decision) for decision in Decision if decision.reason == "audit"])
 
 
 @dataclass(frozen=True)

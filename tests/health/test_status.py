@@ -2,12 +2,12 @@ import json
 import socket
 
 import pytest
-from tests.service.test_retention import change
 
 from alertsieve import times
 from alertsieve_db.database import Database
 from alertsieve_db.queries import daemons
 from alertsieve_db.queries.daemons import DaemonRow
+from tests.admin.test_retention import change
 from tests.site import START, line, steady
 
 

@@ -1,8 +1,8 @@
 """An alert that `ingest` stored from half a line gives way to the whole line."""
 
 import pytest
-from tests.service.test_retention import change
 
+from tests.admin.test_retention import change
 from tests.db.test_grants import as_role  # noqa: F401
 from tests.service.running import Daemon, until
 from tests.site import Site, line, steady

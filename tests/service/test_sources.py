@@ -4,14 +4,14 @@ import json
 from datetime import timedelta
 
 import pytest
-from tests.service.test_retention import change
-from tests.service.test_status import messages, status_of
 
 from alertsieve import times
 from alertsieve.pipeline import streams
 from alertsieve.tail import gaps
 from alertsieve.tail.discovery import names
 from alertsieve.tail.discovery.names import Name
+from tests.admin.test_retention import change
+from tests.health.test_status import messages, status_of
 from tests.service.running import Daemon, stored, until
 from tests.site import START, line, steady
 from tests.tail.harness import compress

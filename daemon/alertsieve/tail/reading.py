@@ -29,6 +29,8 @@ _FEW_HOSTS = 8000
 RECHECK_SIZE = 64 << 20
 # A folder that never stops changing must not keep a new file waiting.
 _MOST_RELISTINGS = 8
+# A packet, which may be all zero bytes, is no longer than this.
+_MOST_ZEROS = 1 << 16
 
 T = TypeVar("T")
 
@@ -188,8 +190,8 @@ class FileJob:
         generation, content = match.generation, self.file.content()
         if not generation.begun:
             self._let_predecessors_go_first(generation.row.head)
-            if earlier := self._interrupted_file(data):
-                return self._join(earlier, match, data, ending)
+            if cut := self._interrupted_file(data):
+                return self._join(*cut, match, data, ending)
         chunk = self._chunk(data, match.position, ending)
         parse = cache(partial(unfinished.parse, self.parser, content, chunk, generation.state))
         is_unproven = (
@@ -226,8 +228,8 @@ class FileJob:
         self.file.place = Place(match.generation, match.generation.length, content.origin, edges.digest())
         return advance
 
-    def _interrupted_file(self, data: bytes) -> LogFile | None:
-        """The earlier file, if a rotation cut a record in two and `data` starts with the second part."""
+    def _interrupted_file(self, data: bytes) -> tuple[LogFile, bytes] | None:
+        """The earlier file and the record's start, if a rotation cut a record and `data` goes on with it."""
         for earlier in self.rotation.predecessors(self.file):
             place = earlier.place
             if place and self.file.place and place.generation is self.file.place.generation:
@@ -236,13 +238,21 @@ class FileJob:
                 continue  # The same, of a file that holds only part of one record.
             if earlier.leftover and (place is None or _may_be_joined(place)):
                 position, state = (place.position, place.generation.state) if place else (0, {})
-                leftover = Chunk(earlier.leftover, position, Ending.QUIET, self.file.modified)
-                if sniffing.continues(self.parser, leftover, state, data[: sniffing.SAMPLE_SIZE]):
-                    return earlier
+                for begun in self._possible_starts(earlier):
+                    chunk = Chunk(begun, position, Ending.QUIET, self.file.modified)
+                    if sniffing.continues(self.parser, chunk, state, data[: sniffing.SAMPLE_SIZE]):
+                        return earlier, begun
         return None
 
+    def _possible_starts(self, earlier: LogFile) -> list[bytes]:
+        """A binary record may go on with zero bytes, which this file's reader took for padding."""
+        skipped = self.file.content().origin if earlier.leftover.startswith(b"\0") else 0
+        # A writer that does not append leaves as much true padding as the earlier file was long.
+        counts = [count for count in (skipped - earlier.stamp.size, skipped) if 0 < count <= _MOST_ZEROS]
+        return [earlier.leftover + bytes(count) for count in (*counts, 0)]
+
     def _join(
-        self, earlier: LogFile, match: Match, data: bytes, ending: Ending
+        self, earlier: LogFile, begun: bytes, match: Match, data: bytes, ending: Ending
     ) -> tuple[Parsed | None, tuple[Advance, ...]]:
         leftover = earlier.leftover
         if earlier.place:
@@ -250,14 +260,14 @@ class FileJob:
         else:
             head = fingerprint.head(self.found.watch.sensor, leftover)
             generation = self.ledger.blank(head, len(self.ledger.beginning_with(head)))
-        chunk = replace(self._chunk(data, 0, ending), data=leftover + data, offset=generation.length)
+        chunk = replace(self._chunk(data, 0, ending), data=begun + data, offset=generation.length)
         parsed = self.parser.parse(chunk, generation.state)
-        if parsed.consumed <= len(leftover):
+        if parsed.consumed <= len(begun):
             return None, ()
         first = self.ledger.pass_over(generation, leftover, joined=True)
         earlier.leftover, earlier.done_at = b"", None
-        second = self._advance(match, data[: parsed.consumed - len(leftover)], parsed)
-        shift = generation.length + len(leftover)
+        second = self._advance(match, data[: parsed.consumed - len(begun)], parsed)
+        shift = generation.length + len(begun)
         rejects = tuple(replace(each, offset=max(0, each.offset - shift)) for each in parsed.rejects)
         return replace(parsed, rejects=rejects), (first, second)
 
@@ -266,7 +276,7 @@ class FileJob:
         if not any(other.leftover for other in self.rotation.predecessors(self.file)):
             return None
         start = open_content(self.file.open()).read(0, sniffing.SAMPLE_SIZE)
-        earlier = self._interrupted_file(start)
+        earlier, _ = self._interrupted_file(start) or (None, b"")
         if earlier is None or earlier.place is None or earlier.place.generation.row.remnant_joined:
             return None
         generation, leftover = earlier.place.generation, earlier.leftover

@@ -7,7 +7,7 @@ from datetime import timedelta, timezone
 import pytest
 
 from alertsieve.pipeline.commit import Committer
-from alertsieve.tail import reading
+from alertsieve.tail.reading import job
 from tests.service.running import Daemon, stored, until
 from tests.site import START, line
 from tests.tail.harness import append
@@ -67,7 +67,7 @@ def test_the_richer_log_is_read_and_that_is_said(site, logs, name):
     ],
 )
 def test_what_only_the_poorer_log_holds_is_stored(sqlite_site, logs, monkeypatch, chunk, rich, only_poor):
-    monkeypatch.setattr(reading, "CHUNK_SIZE", chunk)
+    monkeypatch.setattr(job, "CHUNK_SIZE", chunk)
     write(logs, rich, range(40))
     sqlite_site.run("ingest", logs)
     assert by_log(sqlite_site) == (list(rich), list(only_poor))

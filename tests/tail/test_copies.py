@@ -6,9 +6,9 @@ import os
 import pytest
 
 from alertsieve.formats.base import ReadOptions
-from alertsieve.tail import reading
 from alertsieve.tail.positions import fingerprint
 from alertsieve.tail.reader import Reader, Watch
+from alertsieve.tail.reading import job
 from tests.tail.harness import OPTIONS, append, compress, events, line, lines, settle
 
 both_kinds = pytest.mark.parametrize("records", [lines, events])
@@ -17,7 +17,7 @@ plain_or_gzipped = pytest.mark.parametrize("pack", [bytes, gzip.compress])
 
 @pytest.fixture(params=[700, 1 << 20])
 def _any_chunk_size(request, monkeypatch):
-    monkeypatch.setattr(reading, "CHUNK_SIZE", request.param)
+    monkeypatch.setattr(job, "CHUNK_SIZE", request.param)
 
 
 @pytest.fixture
@@ -111,7 +111,7 @@ def test_without_a_database_copies_are_read_too(folder):
 
 @plain_or_gzipped
 def test_a_log_without_years_is_dated_from_its_far_end(ingest, log, monkeypatch, pack):
-    monkeypatch.setattr(reading, "CHUNK_SIZE", 100_000)
+    monkeypatch.setattr(job, "CHUNK_SIZE", 100_000)
     days = [b"11/20"] * 1000 + [b"12/31"] * 500 + [b"06/01"] * 500 + [b"11/25"] * 500
     append(log, pack(b"".join(day + line(1)[10:] for day in days)))
     os.utime(log, (0, 1733000000))  # 30 November 2024
@@ -120,7 +120,7 @@ def test_a_log_without_years_is_dated_from_its_far_end(ingest, log, monkeypatch,
 
 
 def test_a_restart_reads_only_the_edges_of_a_large_log(follow, log, monkeypatch, bytes_read):
-    monkeypatch.setattr(reading, "RECHECK_SIZE", 1 << 20)
+    monkeypatch.setattr(job, "RECHECK_SIZE", 1 << 20)
     append(log, lines(range(1, 20_000)))
     tail = follow(log)
     tail.read()

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from alertsieve.tail import reading
 from alertsieve.tail.reader import Conflict
+from alertsieve.tail.reading import job
 from alertsieve_db.database import Database
 from alertsieve_db.errors import Unavailable
 from alertsieve_db.queries.ingest import positions
@@ -44,7 +44,7 @@ def sources(database):
 
 
 def test_what_was_not_committed_is_read_again(follow, log, monkeypatch):
-    monkeypatch.setattr(reading, "CHUNK_SIZE", 500)
+    monkeypatch.setattr(job, "CHUNK_SIZE", 500)
     append(log, lines(range(1, 20)))
     tail = follow(log)
     pieces = tail.reader.pieces()

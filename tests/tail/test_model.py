@@ -24,8 +24,9 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from alertsieve.tail import gaps, reading
+from alertsieve.tail import gaps
 from alertsieve.tail.positions import ledger, matching
+from alertsieve.tail.reading import job
 from tests.tail.harness import Tail, append, compress, events, line, open_copy, settle
 
 SEQUENCES = int(os.environ.get("ALERTSIEVE_SEQUENCES", "40"))
@@ -83,7 +84,7 @@ class LogHistory(RuleBasedStateMachine):
         self.archive = self.root / "archive" if archived else self.folder
         self.archive.mkdir(exist_ok=True)
         self.patch.setattr(gaps, "GRACE_SECONDS", 0)
-        self.patch.setattr(reading, "CHUNK_SIZE", chunk)
+        self.patch.setattr(job, "CHUNK_SIZE", chunk)
         self.patch.setattr(matching, "PAUSE_EVERY", chunk)
         self.patch.setattr(ledger, "SEGMENT_SIZE", segment)
         self.patch.setattr(ledger, "_UNCONFIRMED_LIMIT", 2)

@@ -3,8 +3,8 @@
 import pytest
 
 from alertsieve import times
-from alertsieve.tail import reading
 from alertsieve.tail.positions import expiry, ledger, matching
+from alertsieve.tail.reading import job
 from tests.tail.harness import append, line, lines
 from tests.tail.test_copies import bookkeeping
 
@@ -47,7 +47,7 @@ def test_a_doubtful_copy_that_grows_into_a_plain_one_adds_no_more(ingest, log, f
 
 
 def test_marks_expire_only_once_their_file_is_long_gone(follow, ingest, database, folder, monkeypatch):
-    monkeypatch.setattr(reading, "CHUNK_SIZE", len(lines(range(10, 20))) + 1)
+    monkeypatch.setattr(job, "CHUNK_SIZE", len(lines(range(10, 20))) + 1)
     monkeypatch.setattr(ledger, "SEGMENT_SIZE", 1)
     append(folder / "gone", lines(range(10, 40)))
     append(folder / "kept", lines(range(50, 60)))

@@ -6,7 +6,8 @@ import threading
 
 import pytest
 
-from alertsieve.tail import pipe, reading
+from alertsieve.tail import pipe
+from alertsieve.tail.reading import job
 from tests.tail.harness import append, line, lines
 
 
@@ -93,7 +94,7 @@ def test_a_named_pipe_outlives_its_writers(follow, log):
 
 def test_an_endless_pipe_keeps_little_on_disk(follow, standard_input, monkeypatch):
     monkeypatch.setattr(pipe, "READ_AHEAD", 200_000)
-    monkeypatch.setattr(reading, "CHUNK_SIZE", 100_000)
+    monkeypatch.setattr(job, "CHUNK_SIZE", 100_000)
     writer = standard_input()
     tail = follow("-")
     for start in range(1, 12_001, 400):

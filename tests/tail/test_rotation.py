@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from alertsieve.tail import reading
 from alertsieve.tail.files import rotation
+from alertsieve.tail.reading import job
 from tests.tail.harness import append, compress, event, events, line, lines, packet, settle
 
 
@@ -359,7 +359,7 @@ def test_a_log_replaced_by_a_longer_copy_of_itself(follow, log, resume):
 
 
 def test_rotation_in_the_middle_of_a_backlog(follow, log, monkeypatch):
-    monkeypatch.setattr(reading, "CHUNK_SIZE", 1000)
+    monkeypatch.setattr(job, "CHUNK_SIZE", 1000)
     append(log, lines(range(1, 50)))
     tail = follow(log)
     pieces = tail.reader.pieces()

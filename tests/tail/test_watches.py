@@ -9,7 +9,7 @@ import threading
 import pytest
 
 from alertsieve.tail import reader as reader_module
-from alertsieve.tail import reading
+from alertsieve.tail.reading import job
 from tests.tail.harness import append, events, line, lines, settle
 
 PCAP = b"\xd4\xc3\xb2\xa1\x02\x00\x04\x00" + bytes(40)
@@ -168,14 +168,14 @@ def test_a_file_that_cannot_be_read_yet(follow, log, folder, monkeypatch):
 
 
 def test_a_huge_line_is_read_in_bounded_chunks(ingest, log):
-    append(log, line(1) + b"x" * (3 * reading.CHUNK_SIZE) + b"\n" + line(2))
+    append(log, line(1) + b"x" * (3 * job.CHUNK_SIZE) + b"\n" + line(2))
     tail = ingest(log)
     assert (tail.stored(), len(tail.rejects)) == ([1, 2], 1)
-    assert max(piece.parsed.consumed for piece in tail.pieces) <= reading.CHUNK_SIZE
+    assert max(piece.parsed.consumed for piece in tail.pieces) <= job.CHUNK_SIZE
 
 
 def test_pieces_account_for_every_pending_byte(follow, folder, monkeypatch):
-    monkeypatch.setattr(reading, "CHUNK_SIZE", 5000)
+    monkeypatch.setattr(job, "CHUNK_SIZE", 5000)
     append(folder / "alert.2.gz", gzip.compress(lines(range(1, 100))))
     append(folder / "alert.1", lines(range(1, 90)))
     append(folder / "alert", lines(range(100, 200)))
@@ -188,7 +188,7 @@ def test_pieces_account_for_every_pending_byte(follow, folder, monkeypatch):
 
 
 def test_a_backlog_does_not_starve_another_source(follow, folder, monkeypatch):
-    monkeypatch.setattr(reading, "CHUNK_SIZE", 1000)
+    monkeypatch.setattr(job, "CHUNK_SIZE", 1000)
     monkeypatch.setattr(reader_module, "_TURN_SECONDS", 0)
     append(folder / "big", lines(range(1, 100)))
     tail = follow(folder)

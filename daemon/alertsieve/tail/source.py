@@ -11,13 +11,13 @@ from alertsieve.tail.discovery.survey import Choice, Found
 from alertsieve.tail.files.log_file import Changed, LogFile, Place
 from alertsieve.tail.files.permission_errors import cannot_read
 from alertsieve.tail.files.rotation import Allowance, Rotation
-from alertsieve.tail.files.sniffing import SAMPLE_SIZE
 from alertsieve.tail.gaps import Gaps
 from alertsieve.tail.losses import Losses
 from alertsieve.tail.piece import Piece, Problem, printable
 from alertsieve.tail.positions.ledger import Ledger
 from alertsieve.tail.positions.source_record import SourceRecord
-from alertsieve.tail.reading import FileJob
+from alertsieve.tail.reading.job import FileJob
+from alertsieve.tail.reading.sniffing import SAMPLE_SIZE
 
 # A gzip file that changed this recently, and whose original is still there, is still being written.
 _COMPRESSING_SECONDS = 2.0

@@ -10,9 +10,7 @@ from alertsieve import times
 from alertsieve.alerts import ALERT_SCHEMA, ATTACHMENT_SCHEMA
 from alertsieve.formats.base import Chunk, Ending, Parsed, WrongFileError
 from alertsieve.formats.parser import Parser
-from alertsieve.tail import unfinished
 from alertsieve.tail.discovery.survey import Choice, Found
-from alertsieve.tail.files import sniffing
 from alertsieve.tail.files.content import open_content
 from alertsieve.tail.files.log_file import Changed, LogFile, Place
 from alertsieve.tail.files.rotation import Rotation
@@ -21,6 +19,7 @@ from alertsieve.tail.positions import fingerprint, matching
 from alertsieve.tail.positions.ledger import Generation, Ledger
 from alertsieve.tail.positions.matching import Match
 from alertsieve.tail.positions.source_record import SourceRecord
+from alertsieve.tail.reading import sniffing, unfinished
 from alertsieve_db.queries.ingest.positions import Advance, Checkpoint, FileRow, Progress
 
 CHUNK_SIZE = 8 << 20

@@ -11,7 +11,9 @@ from sqlalchemy import text
 
 from alertsieve.formats.base import ReadOptions
 from alertsieve.tail.files.stamp import SETTLE_SECONDS
-from alertsieve.tail.reader import Reader, Watch
+from alertsieve.tail.live_reader import LiveReader
+from alertsieve.tail.piece import Watch
+from alertsieve.tail.reader import Reader
 from alertsieve_db.database import Database
 
 OPTIONS = ReadOptions(timezone="UTC")
@@ -87,8 +89,8 @@ class Tail:
         self.database = database
         more = archive and str(archive), tuple(map(str, outputs))
         self._arguments = [Watch(str(each), sensor, options, *more) for each in patterns], database
-        self._follow = follow
-        self.reader = Reader(*self._arguments, follow=follow)
+        self._kind = LiveReader if follow else Reader
+        self.reader = self._kind(*self._arguments)
         self.pieces = []
         with database.write() as connection:
             connection.execute(text("CREATE TABLE IF NOT EXISTS seen (place INTEGER, sid BIGINT)"))
@@ -119,7 +121,7 @@ class Tail:
 
     def restart(self):
         self.reader.close()
-        self.reader = Reader(*self._arguments, follow=self._follow)
+        self.reader = self._kind(*self._arguments)
 
     def close(self):
         self.reader.close()

@@ -6,9 +6,10 @@ import os
 import pytest
 
 from alertsieve.formats.base import ReadOptions
+from alertsieve.tail.piece import Watch
 from alertsieve.tail.positions import fingerprint
-from alertsieve.tail.reader import Reader, Watch
-from alertsieve.tail.reading import job
+from alertsieve.tail.reader import Reader
+from alertsieve.tail.reading import job, locating
 from tests.tail.harness import OPTIONS, append, compress, events, line, lines, settle
 
 both_kinds = pytest.mark.parametrize("records", [lines, events])
@@ -104,7 +105,7 @@ def test_a_last_line_without_a_newline_is_stored_once(ingest, log):
 def test_without_a_database_copies_are_read_too(folder):
     for name in ("alert", "alert.1", "other"):
         append(folder / name, lines([1, 2]))
-    reader = Reader([Watch(str(folder), "s", OPTIONS)], None, follow=False)
+    reader = Reader([Watch(str(folder), "s", OPTIONS)], None)
     assert [sid for piece in reader.pieces() for sid in piece.parsed.alerts["sid"]] == [1, 2] * 3
     reader.close()
 
@@ -120,7 +121,7 @@ def test_a_log_without_years_is_dated_from_its_far_end(ingest, log, monkeypatch,
 
 
 def test_a_restart_reads_only_the_edges_of_a_large_log(follow, log, monkeypatch, bytes_read):
-    monkeypatch.setattr(job, "RECHECK_SIZE", 1 << 20)
+    monkeypatch.setattr(locating, "RECHECK_SIZE", 1 << 20)
     append(log, lines(range(1, 20_000)))
     tail = follow(log)
     tail.read()

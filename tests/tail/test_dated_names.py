@@ -7,7 +7,8 @@ import pytest
 
 from alertsieve.tail import crowd, twins
 from alertsieve.tail.files import rotation
-from alertsieve.tail.reader import Reader, Watch
+from alertsieve.tail.live_reader import LiveReader
+from alertsieve.tail.piece import Watch
 from alertsieve_db.database import Database
 from alertsieve_db.queries.ingest import positions
 from tests.tail.harness import OPTIONS, append, compress, line, lines, settle
@@ -98,7 +99,7 @@ def test_files_that_are_live_together_are_each_read_at_once(
 ):
     # Polling alone must do it.
     monkeypatch.setattr(twins, "HOLD_SECONDS", -1)
-    monkeypatch.setattr("alertsieve.tail.events.Hints.take_paths", lambda _: set())
+    monkeypatch.setattr("alertsieve.tail.events.FileEvents.take_paths", lambda _: set())
     monkeypatch.setattr(rotation, "_POLLED_FILES", 4)
     paths = [write(folder / layout.format(number), line(number)) for number in range(1, 13)]
     if beside_a_plain_one:
@@ -120,7 +121,7 @@ def test_files_that_are_live_together_are_each_read_at_once(
 def test_a_numbered_log_that_has_its_own_sensor_is_not_taken_for_a_rotation(database, folder):
 
     paths = {"a": write(folder / "eve.json", line(1)), "b": write(folder / "eve.2.json", line(2))}
-    reader = Reader([Watch(str(path), sensor, OPTIONS) for sensor, path in paths.items()], None, follow=True)
+    reader = LiveReader([Watch(str(path), sensor, OPTIONS) for sensor, path in paths.items()], database)
     read = [(piece.sensor, sid) for piece in reader.pieces() for sid in piece.parsed.alerts["sid"]]
     reader.close()
     assert read == [("a", 1), ("b", 2)]
@@ -163,7 +164,7 @@ def test_a_second_follower_stands_by_for_a_whole_crowd(follow, database, folder,
 
 
 def test_a_live_log_is_not_kept_waiting_by_a_crowds_backlog(follow, folder, monkeypatch):
-    monkeypatch.setattr("alertsieve.tail.reader._TURN_SECONDS", 0)
+    monkeypatch.setattr("alertsieve.tail.live_reader._TURN_SECONDS", 0)
     for number in range(1, 201):
         os.utime(write(folder / f"old{number}x", line(number)), (0, 1.7e9 + number))
     tail = follow(folder)

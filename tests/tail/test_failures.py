@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from alertsieve.tail.reader import Conflict
+from alertsieve.tail.piece import Conflict
 from alertsieve.tail.reading import job
 from alertsieve_db.database import Database
 from alertsieve_db.errors import Unavailable

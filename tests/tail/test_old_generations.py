@@ -3,7 +3,7 @@
 import pytest
 
 from alertsieve import times
-from alertsieve.tail.positions import expiry, ledger, matching
+from alertsieve.tail.positions import ledger, matching
 from alertsieve.tail.reading import job
 from tests.tail.harness import append, line, lines
 from tests.tail.test_copies import bookkeeping
@@ -57,8 +57,8 @@ def test_marks_expire_only_once_their_file_is_long_gone(follow, ingest, database
     (folder / "gone").unlink()
     now = times.now()
     for passed, size in (
-        (expiry.MARKS_LAST - times.DAY, 40 * 3),
-        (expiry.MARKS_LAST + times.DAY, 10 * 3 + 3),
+        (ledger.MARKS_LAST - times.DAY, 40 * 3),
+        (ledger.MARKS_LAST + times.DAY, 10 * 3 + 3),
     ):
         monkeypatch.setattr(times, "now", lambda passed=passed: now + passed)
         daemon = follow(folder)

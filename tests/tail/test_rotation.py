@@ -293,9 +293,12 @@ def test_a_file_compressed_before_its_turn_keeps_its_place(follow, folder, log):
     assert (tail.read(), tail.rejects) == ([1, 2, 3, 4], [])
 
 
-def test_a_cut_record_is_joined_though_a_copy_of_the_new_file_was_read_first(follow, ingest, log, tmp_path):
-    append(log.with_name("alert.1"), line(1) + line(2)[:90])
-    append(log, line(2)[90:] + line(3))
+@pytest.mark.parametrize(("record", "cut"), [(line, 90), (event, 21)])
+def test_a_cut_record_is_joined_though_a_copy_of_the_new_file_was_read_first(
+    follow, ingest, log, tmp_path, record, cut
+):
+    append(log.with_name("alert.1"), record(1) + record(2)[:cut])
+    append(log, record(2)[cut:] + record(3))
     ingest(shutil.copy(log, tmp_path / "copy"))
     tail = follow(log)
     assert tail.read() == [3, 1, 2]

@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from alertsieve.tail import reader as reader_module
+from alertsieve.tail import live_reader
 from alertsieve.tail.reading import job
 from tests.tail.harness import append, events, line, lines, settle
 
@@ -189,7 +189,7 @@ def test_pieces_account_for_every_pending_byte(follow, folder, monkeypatch):
 
 def test_a_backlog_does_not_starve_another_source(follow, folder, monkeypatch):
     monkeypatch.setattr(job, "CHUNK_SIZE", 1000)
-    monkeypatch.setattr(reader_module, "_TURN_SECONDS", 0)
+    monkeypatch.setattr(live_reader, "_TURN_SECONDS", 0)
     append(folder / "big", lines(range(1, 100)))
     tail = follow(folder)
     pieces = tail.reader.pieces()

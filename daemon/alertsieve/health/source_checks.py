@@ -76,7 +76,7 @@ def _newest_file(watch: Watch, *, is_meant: bool) -> Findings:
     except OSError as error:
         yield PROBLEM, f"{path} {cannot_read(path, error)}"
         return
-    with closing(Reader([watch], None, follow=False)) as reader:
+    with closing(Reader([watch], None)) as reader:
         piece = next(reader.pieces(), None)
         problems = reader.problems()
     if problems:

@@ -67,8 +67,6 @@ def _pairs(near: list[Found]) -> Iterable[tuple[Found, Kind, list[tuple[Found, K
 
 
 def _first_alerts(found: Found) -> pl.DataFrame:
-    with closing(
-        Reader([replace(found.watch, pattern=found.paths[-1], archive=None)], None, follow=False)
-    ) as reader:
+    with closing(Reader([replace(found.watch, pattern=found.paths[-1], archive=None)], None)) as reader:
         frames = [piece.parsed.alerts for piece in islice(reader.pieces(), _SAMPLED_PIECES)]
     return pl.concat(frames) if frames else ALERT_SCHEMA.to_frame()

@@ -9,7 +9,8 @@ from alertsieve.config.settings import Triage
 from alertsieve.pipeline.commit import Stored
 from alertsieve.pipeline.pipeline import Pipeline
 from alertsieve.pipeline.reconciling import Reconciler
-from alertsieve.tail.reader import Conflict, Reader, Watch
+from alertsieve.tail.piece import Conflict, Watch
+from alertsieve.tail.reader import Reader
 from alertsieve.text import counted
 from alertsieve_db.database import Database
 from alertsieve_db.errors import Unavailable
@@ -37,7 +38,7 @@ def ingest(
     causes: dict[str, str] = {}
     result = Ingested(Stored(), [], [], Counter(), [])
     with (
-        closing(Reader(watches, database, follow=False)) as reader,
+        closing(Reader(watches, database)) as reader,
         closing(Pipeline(database, settings)) as pipeline,
     ):
         done, total = 0, reader.pending_bytes()

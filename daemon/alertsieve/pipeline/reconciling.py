@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from alertsieve.pipeline.corrections import corrected
 from alertsieve.pipeline.duplicates import Duplicates
 from alertsieve.tail.piece import Piece
-from alertsieve.tail.reading.job import nothing
+from alertsieve.tail.reading.base import nothing
 from alertsieve_db.database import Database
 from alertsieve_db.queries.ingest import streams
 

@@ -8,7 +8,8 @@ import polars as pl
 
 from alertsieve.errors import UserError
 from alertsieve.feedback.files.truth_file import read_truth
-from alertsieve.tail.reader import Reader, Watch
+from alertsieve.tail.piece import Watch
+from alertsieve.tail.reader import Reader
 from alertsieve_db.database import Database
 from alertsieve_db.queries import selection
 from alertsieve_db.queries.filters import Filter
@@ -16,7 +17,7 @@ from alertsieve_db.queries.filters import Filter
 
 def from_log(watches: Sequence[Watch], labels: Path) -> pl.DataFrame:
     """Line n of `labels` is the truth for alert n: `-` if it is false, else its attack type."""
-    with closing(Reader(watches, None, follow=False)) as reader:
+    with closing(Reader(watches, None)) as reader:
         batches = [piece.parsed.alerts.with_columns(sensor=pl.lit(piece.sensor)) for piece in reader.pieces()]
         for problem in reader.problems():
             raise UserError(f"{problem.path}: {problem.message}")

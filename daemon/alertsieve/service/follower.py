@@ -14,7 +14,8 @@ from alertsieve.pipeline.pipeline import Pipeline
 from alertsieve.pipeline.reconciling import Reconciler
 from alertsieve.service import process_tuning
 from alertsieve.service.forwarding import Forwarding
-from alertsieve.tail.reader import Conflict, Piece, Reader, Watch
+from alertsieve.tail.live_reader import LiveReader
+from alertsieve.tail.piece import Conflict, Piece, Watch
 from alertsieve_db.database import Database
 from alertsieve_db.errors import Unavailable
 
@@ -40,7 +41,7 @@ class Follower:
         self._database, self._on_state = database, on_state
         self._wanted = self._applied = (watches, config)
         self._pipeline = Pipeline(database, config.triage)
-        self._reader = Reader(watches, database, follow=True)
+        self._reader = LiveReader(watches, database)
         self._reconciler = Reconciler(database)
         self._floor = DiskGuard(database, config.disk)
         self.forwarding = Forwarding(database)
@@ -102,7 +103,7 @@ class Follower:
             try:
                 self._pipeline.reconfigure(config.triage)
                 if watches != self._applied[0]:
-                    old, self._reader = self._reader, Reader(watches, self._database, follow=True)
+                    old, self._reader = self._reader, LiveReader(watches, self._database)
                     old.close()
             except UserError as error:
                 log.error("keeping the previous sources or rules: %s", error)

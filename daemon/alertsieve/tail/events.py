@@ -26,7 +26,7 @@ _MOST_PATHS = 1024
 _EVENTS: list[type[FileSystemEvent]] = [FileCreatedEvent, FileDeletedEvent, FileModifiedEvent, FileMovedEvent]
 
 
-class Hints(FileSystemEventHandler):
+class FileEvents(FileSystemEventHandler):
     """Events only shorten the wait: they can be lost, so the reader polls as well."""
 
     def __init__(self, is_of_interest: Callable[[str], bool]) -> None:

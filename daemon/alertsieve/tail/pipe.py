@@ -10,7 +10,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from alertsieve.tail.files.content import GZIP_MAGIC
-from alertsieve.tail.files.log_file import LogFile, Place
+from alertsieve.tail.files.log_file import LogFile, Place, State
 from alertsieve.tail.files.permission_errors import cannot_read
 from alertsieve.tail.files.stamp import SETTLE_SECONDS, Stamp
 from alertsieve.tail.piece import STANDARD_INPUT, Problem, printable
@@ -49,7 +49,8 @@ class Pipe(Source):
             self._failure = Problem(printable(self.found.name), cannot_read(self.found.name, error), True)
         if self._file:
             is_readable = self.ended or not self._is_gzip(self._file)
-            self._queue = {self._file: None} if is_readable and self._file.has_changed else {}
+            has_news = is_readable and self._file.has_changed
+            self._queue = {self._file: self._queue.get(self._file)} if has_news else {}
 
     def _open(self) -> LogFile:
         if self.found.name != STANDARD_INPUT:
@@ -110,6 +111,7 @@ class Pipe(Source):
             if self._file and (place := self._dropped_to):
                 known = {each.row.id: each for each in ledger.beginning_with(place.generation.row.head)}
                 self._file.place = place._replace(generation=known[place.generation.row.id])
+                self._file.state = State.READING
             self._ledger = ledger
 
     def prepare(self, ledger: Ledger) -> None:

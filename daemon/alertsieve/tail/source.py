@@ -8,16 +8,17 @@ from alertsieve.formats.base import WrongFileError
 from alertsieve.formats.parser import Parser
 from alertsieve.tail.discovery import names
 from alertsieve.tail.discovery.survey import Choice, Found
-from alertsieve.tail.files.log_file import Changed, LogFile, Place
+from alertsieve.tail.files.log_file import GoneError, LogFile, State
 from alertsieve.tail.files.permission_errors import cannot_read
 from alertsieve.tail.files.rotation import Allowance, Rotation
-from alertsieve.tail.gaps import Gaps
-from alertsieve.tail.losses import Losses
+from alertsieve.tail.gaps import Gaps, Losses
 from alertsieve.tail.piece import Piece, Problem, printable
 from alertsieve.tail.positions.ledger import Ledger
 from alertsieve.tail.positions.source_record import SourceRecord
+from alertsieve.tail.reading.base import FileInSource, Outcome, Step, nothing
 from alertsieve.tail.reading.job import FileJob
 from alertsieve.tail.reading.sniffing import SAMPLE_SIZE
+from alertsieve_db.queries.ingest.positions import Advance, Checkpoint, FileRow
 
 # A gzip file that changed this recently, and whose original is still there, is still being written.
 _COMPRESSING_SECONDS = 2.0
@@ -41,8 +42,8 @@ class Source:
         self._parser = parser
         self._follow = follow
         self._rotation = Rotation(allowance)
-        # The files with something to read, in order.
-        self._queue: dict[LogFile, None] = {}
+        # The files with something to read, in order, each with its job once that has begun.
+        self._queue: dict[LogFile, FileJob | None] = {}
         self._ledger: Ledger | None = None
         self.is_taken = False
         self._live_file_is_next = False
@@ -60,9 +61,7 @@ class Source:
         self._caught_up_at, self._looked_at = self.caught_up_at, time.monotonic()
         self.needs_survey = False
         relisted = self._rotation.relist(self.found)
-        try:
-            polled = self._rotation.poll(hinted)
-        except Changed:
+        if (polled := self._rotation.poll(hinted)) is None:
             self.needs_survey = True
             return
         self._enqueue(self._rotation.files if relisted else polled, in_order=relisted)
@@ -78,15 +77,16 @@ class Source:
     def _enqueue(self, files: list[LogFile], *, in_order: bool) -> None:
         self.due = None
         if in_order:
-            self._queue = {file: None for file in files if file in self._queue or self._has_news(file)}
+            wanted = (file for file in files if file in self._queue or self._has_news(file))
+            self._queue = {file: self._queue.get(file) for file in wanted}
         else:
             # New work goes last, so that late writes to an old file cannot starve the live one.
-            self._queue |= {file: None for file in files if self._has_news(file)}
+            self._queue |= {file: self._queue.get(file) for file in files if self._has_news(file)}
 
     def _has_news(self, file: LogFile) -> bool:
         if file.has_changed:
             return not self._is_being_compressed(file) and not _was_just_refused(file)
-        waits = file.leftover and not (file.place and file.place.finished) and file.problem is None
+        waits = file.remnant and not file.is_finished and file.problem is None
         return bool(waits) and self._rotation.is_closed(file)
 
     def _is_being_compressed(self, file: LogFile) -> bool:
@@ -111,13 +111,7 @@ class Source:
             file.forget()
             if file.inode in rows:
                 row, stored = rows.pop(file.inode)
-                file.place = Place(
-                    ledger.adopt(stored), row.position, row.origin, row.edges, row.finished, False
-                )
-                file.done_at = row.stamp
-                file.covered = min(file.stamp.size, row.origin + row.position)
-                if not file.has_changed:
-                    file.covered = file.stamp.size
+                file.resume(row, ledger.adopt(stored))
         # The inode alone does not show that it is the same file, and not a later user of the number.
         if stray and not stray.is_as_left():
             self._rotation.release(stray)
@@ -176,9 +170,7 @@ class Source:
 
     @property
     def is_identifying(self) -> bool:
-        return self.needs_survey or any(
-            not (file.place and file.place.checked) and file.stamp.size for file in self._queue
-        )
+        return self.needs_survey or any(not file.is_checked and file.stamp.size for file in self._queue)
 
     @property
     def is_in_crowd(self) -> bool:
@@ -201,47 +193,78 @@ class Source:
         return list(self._queue)
 
     def step(self) -> Piece | None:
-        """Read at most one chunk."""
-        assert self._ledger
+        """Take one step of the next file's job, and return what it gives to store."""
         file = self._next_file()
-        if file.job is None:
-            reading = FileJob(
-                file,
-                self.found,
-                self._rotation,
-                self.record,
-                self._ledger,
-                self._parser,
-                self._more_may_come(),
-                None if self.limits is None else self.limits.get(file.inode, 0 if self._follow else None),
-            )
-            file.job = reading.run()
-        piece = None
-        try:
-            piece = next(file.job, None)
-        except Changed:
-            if self._losses:
-                self._losses.check_for_truncation(self.found, file, is_newest=file is self.files[-1])
-            file.forget()
-            if not file.held:
-                file.close()
-            self.needs_survey = True
+        job = self._queue[file] = self._queue[file] or self._new_job(file)
+        step = self._attempt(job)
+        if step.outcome is Outcome.CHANGED:
+            self._start_over(file)
             return None
+        piece = self._piece(job, step)
+        if step.outcome is Outcome.DONE:
+            self._dequeue(file)
+        return piece
+
+    def _new_job(self, file: LogFile) -> FileJob:
+        assert self._ledger
+        at = FileInSource(
+            file, self.found, self._rotation, self.record, self._ledger, self._parser, self._more_may_come()
+        )
+        limit = None if self.limits is None else self.limits.get(file.inode, 0 if self._follow else None)
+        return FileJob(at, limit)
+
+    def _attempt(self, job: FileJob) -> Step:
+        file = job.at.file
+        try:
+            return job.step()
+        except GoneError:
+            return Step(Outcome.CHANGED)
         except WrongFileError as error:
-            self._refuse(file, str(error), fatal=self.found.choice > Choice.FOLDER)
+            file.problem = Problem(printable(file.path), str(error), self.found.choice > Choice.FOLDER)
             file.done_at = file.stamp.digest() if time.monotonic() >= file.settles_at else None
             if file.held and not self.found.is_pipe:
                 self._rotation.release(file)
         except OSError as error:
-            self._refuse(file, cannot_read(file.path, error), fatal=True)
-        if file.job is None:
-            del self._queue[file]
-            file.rest()
-            if file.has_changed and file.problem is None:
-                self.due = min(self.due or file.settles_at, file.settles_at)
-            if self._follow and self.limits is not None:
-                self._use_up_limit(self.limits, file)
-        return piece
+            file.problem = Problem(printable(file.path), cannot_read(file.path, error), True)
+        file.covered = file.stamp.size
+        return Step(Outcome.DONE)
+
+    def _piece(self, job: FileJob, step: Step) -> Piece | None:
+        if step.read is None and step.outcome is not Outcome.SEARCHING:
+            return None
+        # A search gives a piece without records, which tells the caller how far it has got.
+        parsed = step.read.parsed if step.read else nothing()
+        checkpoint = self._checkpoint(job, step.read.advances) if step.read else Checkpoint()
+        path = printable(job.at.file.path)
+        return Piece(self.found.watch.sensor, self.record.id(), path, parsed, step.size, checkpoint)
+
+    def _checkpoint(self, job: FileJob, advances: tuple[Advance, ...]) -> Checkpoint:
+        """All that a read changes in the database, apart from its records."""
+        file, record = job.at.file, self.record
+        assert file.place
+        generation, *place = file.place
+        stamp = file.done_at if file.is_finished else None
+        row = FileRow._make((record.id(), file.inode, generation.row.id, *place, file.is_finished, stamp))
+        if advances or record.shown is None or job.at.is_newest:
+            record.shown = printable(file.path), job.offset, max(job.offset, job.stamp.size)
+        vanished, self._rotation.vanished = tuple(self._rotation.vanished), set()
+        files = () if self.found.is_pipe else (row,)
+        return Checkpoint(advances, files, vanished, record.note_read(row, is_live=job.at.is_live))
+
+    def _start_over(self, file: LogFile) -> None:
+        if self._losses:
+            self._losses.check_for_truncation(self.found, file, is_newest=file is self.files[-1])
+        file.forget()
+        file.rest()
+        self._queue[file], self.needs_survey = None, True
+
+    def _dequeue(self, file: LogFile) -> None:
+        del self._queue[file]
+        file.rest()
+        if file.has_changed and file.problem is None:
+            self.due = min(self.due or file.settles_at, file.settles_at)
+        if self._follow and self.limits is not None:
+            self._use_up_limit(self.limits, file)
 
     def _use_up_limit(self, limits: dict[int, int], file: LogFile) -> None:
         limits.pop(file.inode, None)
@@ -256,13 +279,9 @@ class Source:
     def _next_file(self) -> LogFile:
         oldest, newest = next(iter(self._queue)), next(reversed(self._queue))
         # Checking a large gzip copy takes seconds, for which the live file should not have to wait.
-        may_overtake = oldest.job and oldest.place is None and newest.place and newest.place.checked
+        may_overtake = self._queue[oldest] and oldest.state is State.UNKNOWN and newest.is_checked
         self._live_file_is_next = bool(may_overtake) and not self._live_file_is_next
         return newest if self._live_file_is_next else oldest
-
-    def _refuse(self, file: LogFile, message: str, *, fatal: bool) -> None:
-        file.job, file.covered = None, file.stamp.size
-        file.problem = Problem(printable(file.path), message, fatal)
 
     def problems(self) -> list[Problem]:
         if self.is_taken:

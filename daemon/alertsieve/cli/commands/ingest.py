@@ -115,7 +115,7 @@ def parse(session: Session, paths: tuple[str, ...], **options: Any) -> None:
     has_alerts: dict[str, bool] = {}
     # Nothing is stored, so an output's file can come to no harm.
     sources = [replace(watch, outputs=()) for watch in watches(session.config, paths, **options)]
-    with closing(Reader(sources, None, follow=False)) as reader:
+    with closing(Reader(sources, None)) as reader:
         for piece in reader.pieces():
             parsed = piece.parsed
             sys.stdout.buffer.write(

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from alertsieve.tail.discovery.survey import Found
-from alertsieve.tail.files.log_file import Changed, LogFile
+from alertsieve.tail.files.log_file import GoneError, LogFile
 from alertsieve.tail.files.stamp import Stamp
 
 # How long a file must lie idle, once its successor has been written to, before it counts as closed.
@@ -90,8 +90,8 @@ class Rotation:
         )
         self.files.insert(next(later, len(self.files)), file)
 
-    def poll(self, hinted: Collection[str]) -> list[LogFile]:
-        """Look at the files that are likely to change, and return them oldest first."""
+    def poll(self, hinted: Collection[str]) -> list[LogFile] | None:
+        """Look at the files that are likely to change, and return them oldest first. None if one moved."""
         polled = self.files[-_POLLED_FILES:]
         others = self._held.union(
             self._doubtful, (self._by_path[path] for path in hinted if path in self._by_path)
@@ -105,7 +105,7 @@ class Rotation:
             elif (stamp := Stamp.at(file.path)) and stamp.inode == file.inode:
                 file.observe(stamp)
             else:
-                raise Changed
+                return None
         return polled
 
     def hold_unread(self, unread: Collection[LogFile]) -> None:
@@ -123,7 +123,7 @@ class Rotation:
         """Keep a file open, so that it stays readable whatever happens to its name."""
         if not file.held and self._allowance.left > 0:
             # A failure comes up again when the file is read, and is reported then.
-            with suppress(OSError, Changed):
+            with suppress(OSError, GoneError):
                 file.open()
                 file.held = True
                 self._held.add(file)
@@ -162,7 +162,7 @@ class Rotation:
     def predecessors(self, file: LogFile) -> list[LogFile]:
         """The files that its writer may have come from: the nearest that has been read, and any deleted."""
         earlier = self.files[: self.files.index(file)]
-        nearest = next((other for other in reversed(earlier) if other.place or other.leftover), None)
+        nearest = next((other for other in reversed(earlier) if other.place or other.remnant), None)
         if all(other.listed for other in self._held):
             return [nearest] if nearest else []
         deleted = [other for other in earlier if not other.listed and other is not nearest]

@@ -1,7 +1,9 @@
 """The hashes by which bytes are recognised later. They are stored, so they must never change."""
 
 import struct
+import zlib
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 import xxhash
@@ -47,6 +49,25 @@ def first_marks(start: bytes) -> bytes:
 
 def mark(line: bytes) -> bytes:
     return xxhash.xxh3_64_intdigest(line).to_bytes(8, "little")[:MARK_SIZE]
+
+
+def packed(marks: bytes) -> bytes:
+    """Compress marks where that pays, to a length that whole marks never have."""
+    smaller = zlib.compress(marks)
+    if len(smaller) > len(marks) // 2:
+        return marks
+    return smaller if len(smaller) % MARK_SIZE else smaller + b"\0"
+
+
+def unpacked(stored: bytes) -> bytes:
+    return zlib.decompressobj().decompress(stored) if len(stored) % MARK_SIZE else stored
+
+
+def record_end(data: bytes, position: int) -> int:
+    """Where the record that holds a position ends, or 0 if it is incomplete."""
+    if not data.startswith(b"\0"):
+        return data.find(b"\n", position) + 1
+    return next((end for end in accumulate(map(len, _framed(data))) if end > position), 0)
 
 
 def _lines(data: bytes) -> list[bytes]:

@@ -1,13 +1,14 @@
 """What has been read on each sensor: the database's record, and what is on its way there."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
+from alertsieve import times
 from alertsieve.formats.base import ParserState
 from alertsieve.tail.piece import Conflict
-from alertsieve.tail.positions import fingerprint, stored_marks
+from alertsieve.tail.positions import fingerprint
 from alertsieve_db.database import Database
 from alertsieve_db.queries.ingest import positions
 from alertsieve_db.queries.ingest.positions import Advance, GenerationRow, Segment
@@ -17,6 +18,8 @@ SEGMENT_SIZE = 64 * 1024
 
 _SEGMENTS_AT_A_TIME = 32
 _UNCONFIRMED_LIMIT = 16
+MARKS_LAST = 90 * times.DAY
+_EXPIRED_AT_A_TIME = 200
 
 
 @dataclass(eq=False)
@@ -44,9 +47,9 @@ class Generation:
 
 
 class Ledger:
-    def __init__(self, database: Database | None, *, finds_copies: bool) -> None:
+    def __init__(self, database: Database | None) -> None:
+        """Without a database nothing is remembered, so copies are read like any other file."""
         self._database = database
-        self._finds_copies = finds_copies
         self._in_use: WeakValueDictionary[int, Generation] = WeakValueDictionary()
         self._unconfirmed: dict[int, Generation] = {}
         self._changes_since_check = 0
@@ -89,11 +92,11 @@ class Ledger:
             remnant_joined=False,
             parser_state=json.dumps(state),
         )
-        if not self._finds_copies:
+        if self._database is None:
             return self._change(generation, after, None)
         data = generation.open_segment + data
         start = after.length - len(data)
-        marks = stored_marks.packed(fingerprint.marks(data))
+        marks = fingerprint.packed(fingerprint.marks(data))
         segment = Segment(after.id, start, after.length, fingerprint.digest(data), marks)
         generation.open_segment = data if len(data) < SEGMENT_SIZE else b""
         generation.unconfirmed[start] = segment
@@ -108,7 +111,7 @@ class Ledger:
     def _change(self, generation: Generation, after: GenerationRow, segment: Segment | None) -> Advance:
         advance = Advance(generation.row if generation.begun else None, after, segment)
         generation.row, generation.begun = after, True
-        if self._finds_copies:
+        if self._database:
             self._in_use[after.id] = self._unconfirmed[after.id] = generation
             # A growing last segment replaces itself, so it takes no more memory.
             self._changes_since_check += not generation.open_segment or advance.before is None
@@ -141,7 +144,7 @@ class Ledger:
     def is_committed(self, generation: Generation) -> bool:
         if generation.row.id in self._unconfirmed:
             self._confirm()
-        return self._database is None or generation.row.id not in self._unconfirmed
+        return generation.row.id not in self._unconfirmed
 
     def committed_length(self, generation: Generation) -> int:
         if self._database is None:
@@ -155,9 +158,8 @@ class Ledger:
             self._confirm()
 
     def _confirm(self) -> None:
+        assert self._database
         self._changes_since_check = 0
-        if self._database is None:
-            return
         with self._database.read() as connection:
             lengths = positions.generation_lengths(connection, self._unconfirmed)
         for identity, length in lengths.items():
@@ -165,3 +167,11 @@ class Ledger:
             generation.unconfirmed = {s.start: s for s in generation.unconfirmed.values() if s.stop > length}
             if length >= generation.length:
                 del self._unconfirmed[identity]
+
+
+def expire_marks(database: Database, held: Collection[int]) -> bool:
+    """Expire some marks of generations that no file has held for long. True if there may be more."""
+    now = times.now()
+    with database.write() as connection:
+        positions.note_seen(connection, sorted(held), now, unless_since=now - times.DAY)
+        return positions.expire_marks(connection, now - MARKS_LAST, _EXPIRED_AT_A_TIME) == _EXPIRED_AT_A_TIME

@@ -8,11 +8,10 @@ from collections.abc import Callable, Generator, Iterator
 from typing import NamedTuple
 
 from alertsieve.tail.files.content import Content
-from alertsieve.tail.positions import fingerprint, stored_marks
+from alertsieve.tail.positions import fingerprint
 from alertsieve.tail.positions.fingerprint import Edges
 from alertsieve.tail.positions.ledger import Generation, Ledger
-from alertsieve_db.queries.ingest.marks import EXPIRED
-from alertsieve_db.queries.ingest.positions import Segment
+from alertsieve_db.queries.ingest.positions import EXPIRED, Segment
 
 PAUSE_EVERY = 8 << 20
 
@@ -68,7 +67,7 @@ def _ending_inside(segment: Segment, data: bytes, match: Match, is_alert: IsAler
     marks = fingerprint.marks(data)
     if segment.marks == EXPIRED:
         return Doubt(segment.start) if data else match
-    if not (stored := stored_marks.unpacked(segment.marks)).startswith(marks):
+    if not (stored := fingerprint.unpacked(segment.marks)).startswith(marks):
         return None
     last = b"" if data.startswith(b"\0") else data[data.rfind(b"\n") + 1 :]
     if not last or not is_alert(last, match.generation):

@@ -1,14 +1,17 @@
 """A source's row in the database, and the lock that makes one process its reader."""
 
 import socket
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
+from alertsieve import times
+from alertsieve.tail.discovery.survey import Found, Survey
 from alertsieve.tail.piece import printable
 from alertsieve_db.database import Database
 from alertsieve_db.errors import StoreError
 from alertsieve_db.queries.ingest import gaps, positions
-from alertsieve_db.queries.ingest.positions import FileRow, GenerationRow, SourceKey
+from alertsieve_db.queries.ingest.positions import FileRow, GenerationRow, Progress, SourceKey, SourceRow
 
 
 def source_key(sensor: str, name: str) -> SourceKey:
@@ -71,6 +74,14 @@ class SourceRecord:
     def has_history(self) -> bool:
         return self.read_at is not None
 
+    def note_read(self, file: FileRow, *, is_live: bool) -> Progress:
+        """Take in a read of one of the source's files, and return what to store of it."""
+        assert self.shown
+        self.read_at = times.now()
+        if is_live:
+            self.live_inode, self.live_generation_id, self.live_left = file.inode, file.generation_id, False
+        return Progress(file.source_id, *self.shown, self.live_inode, self.live_generation_id, is_live)
+
     def note_live_left(self) -> None:
         """Keep a later start from taking the last live file's absence for news."""
         if self._database and self.stored_id and not self.live_left:
@@ -96,3 +107,33 @@ class SourceRecord:
             with suppress(StoreError):
                 self._database.unlock(self._lock_name)
         self.locked = False
+
+
+def merge_former(database: Database, survey: Survey) -> None:
+    """Hand to the present sources what the database holds under other names for the same files.
+
+    This spares reading them again, and keeps `status` from watching a name that nobody reads.
+    """
+    with database.read() as connection:
+        rows = positions.list_sources(connection, socket.gethostname())
+    rows = [
+        row
+        for row in rows
+        if row.merged_into is None
+        and (row.sensor, row.name) not in survey.sources
+        and (row.sensor, row.name) not in survey.searched
+    ]
+    if not rows:
+        return
+    owners = {(found.watch.sensor, path): found for found in survey.sources.values() for path in found.paths}
+    former: dict[Found, list[SourceRow]] = defaultdict(list)
+    for row in rows:
+        paths = [row.name, f"{row.name}.gz"]
+        # The last number of a host's address may have been taken for a rotation's.
+        paths += [row.path] if row.path and row.path.startswith(f"{row.name}.") else []
+        by_file = next((owners[row.sensor, path] for path in paths if (row.sensor, path) in owners), None)
+        if found := by_file or survey.source_of(row.sensor, row.name):
+            former[found].append(row)
+    for found, own in former.items():
+        with database.write() as connection:
+            positions.merge(connection, own, source_key(found.watch.sensor, found.name))

@@ -5,13 +5,29 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Table, TextClause, bindparam, delete, func, select, text, union, update
+from sqlalchemy import (
+    Connection,
+    Table,
+    TextClause,
+    bindparam,
+    delete,
+    func,
+    or_,
+    select,
+    text,
+    union,
+    update,
+)
 
 from alertsieve_db.backends import bulk
 from alertsieve_db.schema.position_tables import files, generations, segments, sources
 
 MARK_SIZE = 3
 OPENING_SIZE = 8 * MARK_SIZE
+# Stands for a segment's marks once they have expired. Real ones are never a single byte.
+EXPIRED = b"\0"
+# The `seen_at` of a generation that has nothing left to expire.
+_DONE = 0
 
 
 class SourceKey(NamedTuple):
@@ -283,3 +299,22 @@ def segments_from(connection: Connection, generation_id: int, position: int, lim
     first = connection.scalar(select(func.max(segments.c.start)).where(own, segments.c.start <= position))
     query = select(segments).where(own, segments.c.start >= (first or 0), segments.c.stop > position)
     return [Segment(*row) for row in connection.execute(query.order_by(segments.c.start).limit(limit))]
+
+
+def note_seen(connection: Connection, ids: Iterable[int], now: int, unless_since: int) -> None:
+    """Record that a file still holds each of these generations, and start the clock of new ones."""
+    stale = bulk.among(connection, generations.c.id, ids) & (generations.c.seen_at < unless_since)
+    connection.execute(
+        update(generations).where(or_(generations.c.seen_at.is_(None), stale)).values(seen_at=now)
+    )
+
+
+def expire_marks(connection: Connection, before: int, limit: int) -> int:
+    """Drop the marks of some generations last seen before a time, and count those generations."""
+    query = select(generations.c.id).where(generations.c.seen_at > _DONE, generations.c.seen_at < before)
+    if ids := list(connection.scalars(query.limit(limit))):
+        own = bulk.among(connection, generations.c.id, ids)
+        connection.execute(update(generations).where(own).values(seen_at=_DONE))
+        own = bulk.among(connection, segments.c.generation_id, ids)
+        connection.execute(update(segments).where(own).values(marks=EXPIRED))
+    return len(ids)

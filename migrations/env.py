@@ -2,12 +2,12 @@
 
 from alembic import context
 
-from alertsieve_db.schema import position_tables
 from alertsieve_db.schema.revisions import VERSION_TABLE
+from alertsieve_db.schema.tables import metadata
 
 context.configure(
     connection=context.config.attributes["connection"],
-    target_metadata=position_tables.sources.metadata,
+    target_metadata=metadata,
     version_table=VERSION_TABLE,
     # Drafts then alter tables in the way that SQLite needs.
     render_as_batch=True,

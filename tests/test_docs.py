@@ -34,8 +34,9 @@ def test_links_lead_somewhere(page):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, alertsieve.cli.main; print(*sys.modules)"
+    code = "import sys, alertsieve.cli.main as m; m.main(['-h'], standalone_mode=False); print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert "Say why an alert got its verdict." in imported
     assert not {"numpy", "polars", "sqlalchemy", "sklearn", "rich", "textual"} & set(imported.split())
 
 

@@ -1,10 +1,12 @@
 """Conditions as people paste them from web pages: padded, and with spaces that only look plain."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
-from alertsieve_db.queries.filters import NAME_PREFIX, network_of
+from alertsieve_db.queries.filters import NAME_PREFIX, Filter, network_of
 
+HOST_FIELDS = ("src", "dst", "host")
 # The soft hyphen, spaces and joiners without width, and marks of direction.
 _INVISIBLE = re.compile(r"[\xad\u180e\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 
@@ -31,6 +33,14 @@ def part_readings(texts: Iterable[str]) -> tuple[str, ...]:
 def host_readings(texts: Iterable[str]) -> tuple[str, ...]:
     """Return the same for addresses, networks and names. Raises ValueError for a botched address."""
     return tuple(dict.fromkeys(each for text in texts for each in _host(text)))
+
+
+def typed_filter(given: Mapping[str, Any]) -> Filter:
+    """A filter from its fields as people gave them. Raises ValueError for a botched address."""
+    readers = {"sensor": readings, "signature": readings, "message": part_readings}
+    readers |= dict.fromkeys(HOST_FIELDS, host_readings)
+    texts = {name: read(map(str, given[name])) for name, read in readers.items() if name in given}
+    return Filter(**{**given, **texts})
 
 
 def _host(text: str) -> tuple[str, ...]:

@@ -20,3 +20,7 @@ def plain(text: object) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def in_groups(alerts: int, groups: int, noun: str = "alert") -> str:
+    return f"{counted(alerts, noun)} in {counted(groups, 'group')}"

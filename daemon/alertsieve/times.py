@@ -3,9 +3,13 @@
 import re
 import time
 from datetime import UTC, datetime, timedelta
+from typing import Annotated
 
 SECOND = 1_000_000
 MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86400 * SECOND
+# Marks a field of a result that JSON gives in ISO 8601.
+Time = Annotated[int, "microseconds since the epoch"]
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNITS = {
     **dict.fromkeys(("s", "sec", "second"), SECOND),

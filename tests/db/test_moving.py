@@ -7,7 +7,6 @@ from sqlalchemy import inspect
 
 from alertsieve_db.admin import moving
 from alertsieve_db.database import Database
-from alertsieve_db.schema import position_tables
 from alertsieve_db.schema.revisions import VERSION_TABLE
 from tests.site import Site, line, next_day, steady
 
@@ -59,4 +58,4 @@ def test_the_ids_of_removed_alerts_are_not_given_again(sqlite_site, target):
 
 def test_every_table_is_known_to_moving_and_grants(tmp_path):
     with Database.open(str(tmp_path / "a.db")) as database, database.read() as connection:
-        assert set(inspect(connection).get_table_names()) == {VERSION_TABLE, *position_tables.metadata.tables}
+        assert set(inspect(connection).get_table_names()) == {VERSION_TABLE, *metadata.tables}

@@ -17,8 +17,8 @@ from alertsieve_db.admin import upgrading
 from alertsieve_db.backends.dialects import DIALECTS
 from alertsieve_db.database import Database
 from alertsieve_db.errors import StoreError, Unavailable
-from alertsieve_db.schema import position_tables, revisions
-from alertsieve_db.schema.views import VIEWS
+from alertsieve_db.schema import revisions
+from alertsieve_db.schema.views import VIEWS, definition
 from tests.postgres import free_port
 from tests.site import line
 
@@ -31,7 +31,7 @@ def test_the_migrations_build_the_tables_that_the_code_uses(location):
             == revisions.REVISION
         )
         context = MigrationContext.configure(connection, opts={"version_table": revisions.VERSION_TABLE})
-        assert compare_metadata(context, position_tables.metadata) == []
+        assert compare_metadata(context, metadata) == []
 
 
 def test_a_database_from_a_newer_version_is_refused(site):
@@ -51,10 +51,10 @@ def test_a_writer_stops_if_the_database_is_upgraded_under_it(site):
 
 def test_the_views_change_only_with_a_revision():
     """Existing databases get new views only when they are migrated. After adding a revision, mend this."""
-    text = " ".join(query(sql) for query in VIEWS.values() for sql in DIALECTS.values())
+    text = " ".join(definition(name, sql) for name in VIEWS for sql in DIALECTS.values())
     # SQLAlchemy's versions differ in their brackets and spaces.
     words = " ".join(re.findall(r"[^\s()]+", text))
-    assert (revisions.REVISION, hashlib.sha256(words.encode()).hexdigest()[:12]) == ("0002", "384c853078b5")
+    assert (revisions.REVISION, hashlib.sha256(words.encode()).hexdigest()[:12]) == ("0003", "64306339cc1d")
 
 
 def test_processes_that_start_together_migrate_once(location):

@@ -13,7 +13,7 @@ def press(site, *steps):
     """Each step is keys, or a function to call with the text on the screen."""
 
     async def drive(database):
-        app = Review(database, Filter(), Triage(), "noisy")
+        app = Review(database, Filter(), Triage(), "noisy", "analyst")
         async with app.run_test(size=(160, 40)) as pilot:
             for step in steps:
                 await pilot.pause()

@@ -187,9 +187,9 @@ class History:
         }
         try:
             if is_true is None:
-                done = labelling.resolve(self.database, target, Author())
+                done = labelling.resolve(self.database, target, Author("analyst"))
             else:
-                done, _ = labelling.label(self.database, target.labelled(is_true=False), Author())
+                done, _ = labelling.label(self.database, target.labelled(is_true=False), Author("analyst"))
         except UserError as error:
             return str(error) if not covered else pytest.fail(str(error))
         self.model.decisions.append(Decision(done.action_id, self.step, looked, covered, is_true))

@@ -90,8 +90,8 @@ def test_a_decision_leaves_what_happened_after_its_author_looked(site):
         )
         site.run("release", 61, 62)
         site.run("label", 1, "--as", "tp")
-        assert labelling.label(database, named.labelled(is_true=False), Author())[1].spared == 1
-        labelling.resolve(database, whole, Author())
+        assert labelling.label(database, named.labelled(is_true=False), Author("analyst"))[1].spared == 1
+        labelling.resolve(database, whole, Author("analyst"))
     assert (labels(site)[0], waiting(site)) == (TRUE, [2])
     assert site.ingest([line(2 * HOUR)]) == [("escalate", "label")]
 
@@ -104,7 +104,7 @@ def test_a_decision_does_not_pass_to_other_alerts_when_a_half_read_one_is_taken_
         site.append(["2\n", half + "\n"])
         site.run("ingest", site.log)
         with pytest.raises(UserError, match="look again"):
-            labelling.label(database, target, Author())
+            labelling.label(database, target, Author("analyst"))
     assert site.sql("SELECT dst_ip, label FROM alerts WHERE id > 1 ORDER BY id") == [
         ("10.0.0.22", None),
         ("10.0.0.2", None),

@@ -1,6 +1,5 @@
 """Options that several commands share."""
 
-import re
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -8,9 +7,7 @@ from typing import Any
 import click
 
 from alertsieve import times
-from alertsieve.formats.names import FORMAT_NAMES
-from alertsieve.pasted import host_readings, part_readings, readings
-from alertsieve_db.queries.filters import Filter
+from alertsieve.pasted import host_readings, typed_filter
 from alertsieve_db.schema.decisions import VERDICTS
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
@@ -92,11 +89,6 @@ _FILTERS: dict[str, tuple[tuple[str, ...], dict[str, Any]]] = {
     ),
     "until": (("--until",), {"type": MOMENT, "multiple": False, "help": "Before then."}),
 }
-_PASTED = {
-    **dict.fromkeys(("sensor", "signature"), readings),
-    "message": part_readings,
-    **dict.fromkeys(("src", "dst", "host"), host_readings),
-}
 
 
 def filter_options(*without: str) -> Decorator:
@@ -107,8 +99,7 @@ def filter_options(*without: str) -> Decorator:
         @wraps(command)
         def with_filter(*arguments: Any, **options: Any) -> None:
             given = {name: value for name in names if (value := options.pop(f"{name}_filter")) != ()}
-            given |= {name: read(given[name]) for name, read in _PASTED.items() if name in given}
-            command(*arguments, match=Filter(**given), **options)
+            command(*arguments, match=typed_filter(given), **options)
 
         decorated: Callable[..., None] = with_filter
         for name in reversed(names):
@@ -119,37 +110,18 @@ def filter_options(*without: str) -> Decorator:
     return decorate
 
 
-def _columns(text: str) -> tuple[str, ...]:
-    return tuple(re.findall(r"[^\s,]+", text))
+def _remember(ctx: click.Context, parameter: click.Parameter, value: str | None) -> None:
+    if value is not None and parameter.name:
+        ctx.meta[parameter.name] = value
 
 
-def read_options(*without: str) -> Decorator:
-    """How to read a log. Each reaches the command under its own name, as None if it was not given."""
-    options: dict[str, dict[str, Any]] = {
-        "format": {
-            "type": click.Choice(FORMAT_NAMES, case_sensitive=False),
-            "help": "By default, detected from the content.",
-        },
-        "sensor": {
-            "type": TEXT,
-            "metavar": "NAME",
-            "help": "The vantage point. By default, this host's name.",
-        },
-        "timezone": {
-            "metavar": "ZONE",
-            "help": "Of times that name none, such as UTC. By default, this host's.",
-        },
-        "year": {"type": int, "metavar": "YEAR", "help": "Of the first alert, if the log has no years."},
-        "columns": {
-            "type": Checked("names", _columns),
-            "help": "The CSV columns, as the sensor's configuration lists them.",
-        },
-        "maps": {"metavar": "DIR", "help": "A folder of sid-msg.map and its like, or of rule files."},
-    }
-
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        for name in reversed([name for name in options if name not in without]):
-            command = click.option(f"--{name}", **options[name])(command)
-        return command
-
-    return decorate
+def remembered_options(command: Callable[..., None]) -> Callable[..., None]:
+    """`--db` and `--config`, which may stand before or after a command's name."""
+    for name, metavar, text in (
+        ("--config", "FILE", "The configuration file. [env: ALERTSIEVE_CONFIG]"),
+        ("--db", "FILE|URL", "A SQLite file or a postgresql:// URL. [env: ALERTSIEVE_DB]"),
+    ):
+        command = click.option(name, metavar=metavar, help=text, expose_value=False, callback=_remember)(
+            command
+        )
+    return command

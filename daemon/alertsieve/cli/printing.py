@@ -9,7 +9,10 @@ from pathlib import Path
 from typing import IO
 
 import click
+from rich.cells import cell_len
 
+from alertsieve.serialising.results import for_json
+from alertsieve.serialising.values import open_private
 from alertsieve.text import plain
 
 
@@ -22,7 +25,7 @@ def warn(text: object) -> None:
 
 
 def print_json(value: object) -> None:
-    click.echo(json.dumps(value, indent=2, default=str))
+    click.echo(json.dumps(value, indent=2, default=for_json))
 
 
 def percent(share: float | None, digits: int = 1) -> str:
@@ -47,12 +50,13 @@ def print_table(rows: Sequence[Mapping[str, object]], *, empty: str) -> None:
         return
     names = list(rows[0])
     lines = [[plain(name) for name in names], *([cell(row[name]) for name in names] for row in rows)]
-    widths = [min(max(map(len, column)), 80) for column in zip(*lines, strict=True)]
+    widths = [min(max(map(cell_len, column)), 80) for column in zip(*lines, strict=True)]
     numeric = [all(_is_number(row[name]) for row in rows) for name in names]
     for number, line in enumerate(lines):
+        spaces = (" " * (width - cell_len(text)) for text, width in zip(line, widths, strict=True))
         padded = (
-            text.rjust(width) if right else text.ljust(width)
-            for text, width, right in zip(line, widths, numeric, strict=True)
+            gap + text if right else text + gap
+            for text, gap, right in zip(line, spaces, numeric, strict=True)
         )
         text = "  ".join(padded).rstrip()
         click.echo(text if number else _bold(text))
@@ -77,7 +81,6 @@ def output_file(path: str, *, keep: str) -> Iterator[IO[str]]:
     if path == "-":
         yield sys.stdout
         return
-    from alertsieve.forwarding.sinks.file import open_private
 
     if os.path.realpath(path) == os.path.realpath(Path(keep).expanduser()):
         raise click.UsageError(f"{plain(path)} is the database: write to another file")
@@ -103,6 +106,7 @@ def progress(description: str, *, hidden: bool = False) -> Iterator[Callable[[in
     if hidden or not sys.stderr.isatty():
         yield lambda done, total: None
         return
+    # Only a terminal needs these, and they are slow to import.
     from rich.console import Console
     from rich.progress import Progress
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+from platformdirs import user_config_path, user_data_path
 
 from alertsieve.config.outputs import PATH_KEYS
 from alertsieve.config.sections import read_toml
@@ -19,7 +20,6 @@ SYSTEM_CONFIG = Path("/etc/alertsieve/alertsieve.toml")
 def find_config(given: str | None) -> Path | None:
     if named := given or os.environ.get("ALERTSIEVE_CONFIG"):
         return Path(named).expanduser()
-    from platformdirs import user_config_path
 
     usual = (user_config_path("alertsieve") / "alertsieve.toml", SYSTEM_CONFIG)
     return next((path for path in usual if os.path.lexists(path)), None)
@@ -79,6 +79,5 @@ def _explain_permission(path: Path) -> None:
 def database_location(given: str | None, config: Config) -> str:
     if location := given or os.environ.get("ALERTSIEVE_DB") or config.database:
         return location
-    from platformdirs import user_data_path
 
     return str(user_data_path("alertsieve") / "alerts.db")

@@ -49,7 +49,7 @@ def run_demo(say: Callable[[str], None]) -> None:
         outcome, _ = labelling.label(
             database,
             targets.by_id(database, truth.drop("decision")),
-            Author(who="demo", source="file"),
+            Author(who="demo", origin="file"),
         )
         say(
             f"2. label   {truth['is_true'].sum():,} of them true "

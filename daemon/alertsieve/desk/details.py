@@ -1,65 +1,91 @@
 """Everything that is stored about one alert."""
 
-from base64 import b64encode
+from dataclasses import dataclass
+from typing import Any
 
+import polars as pl
 from sqlalchemy import Connection
 
-from alertsieve import times
+from alertsieve.alerts import ALERT_SCHEMA
 from alertsieve.errors import UserError
 from alertsieve.serialising import fields
+from alertsieve.serialising.results import from_row, unlisted
+from alertsieve.times import Time
 from alertsieve_db.queries import selection
 from alertsieve_db.queries.desk import history
 from alertsieve_db.queries.filters import Filter
-from alertsieve_db.queries.records import Record, add_attachments, records
+from alertsieve_db.queries.records import add_attachments
+from alertsieve_db.schema.decisions import Decision
 
-_COLUMNS = (*fields.columns(payloads=True), "ordinal", "context", "rule_id", "lapse", "repeats")
+_COLUMNS = (*fields.columns(payloads=True), "ordinal", "context", "rule_id", "lapse", "cause", "repeats")
 
 
-def find_alert(connection: Connection, alert_id: int) -> Record:
-    """The alert in words, with its attachments and its group's `history`."""
-    found = records(connection, selection.alert_query(connection, Filter(ids=(alert_id,)), _COLUMNS))
-    if not found:
+@dataclass(frozen=True)
+class Attachment:
+    kind: str
+    data: bytes
+
+
+@dataclass(frozen=True)
+class PastAction:
+    action_id: int
+    time: Time
+    kind: str
+    who: str
+    source: str
+    attack_type: str | None
+    note: str | None
+    undoes: int | None
+    undone_by: int | None
+    label: str | None
+    alerts: int
+    released: int
+    covers_alert: bool
+
+
+@dataclass(frozen=True)
+class Details(fields.Alert):
+    request: str | None
+    extra: Any
+    attachments: tuple[Attachment, ...]
+    # What people did about its group, oldest first.
+    history: tuple[PastAction, ...]
+    ordinal: int = unlisted()
+    decision: Decision = unlisted()
+    cause: int | None = unlisted()
+    lapse: int | None = unlisted()
+    rule_id: int | None = unlisted()
+    repeats: int | None = unlisted()
+    context: bytes = unlisted()
+
+    def as_frame(self) -> pl.DataFrame:
+        schema = {name: ALERT_SCHEMA[name] for name in selection.BATCH_COLUMNS}
+        return pl.DataFrame({name: [getattr(self, name)] for name in schema}, schema)
+
+
+def find_alert(connection: Connection, alert_id: int) -> Details:
+    if not (found := selection.find_alerts(connection, Filter(ids=(alert_id,)), _COLUMNS).to_dicts()):
         raise UserError(
             f"there is no alert {alert_id}; for a group that `queue` lists, give --group {alert_id}"
         )
     add_attachments(connection, found)
-    alert = fields.worded(found[0])
-    actions = history.actions_on(connection, alert["group_id"], alert["ordinal"])
-    return alert | {"history": [_action(action) for action in actions]}
+    row = fields.worded(found[0])
+    past = history.actions_on(connection, row["group_id"], row["ordinal"])
+    return from_row(
+        Details,
+        row,
+        extra=fields.extra_of(row),
+        attachments=tuple(Attachment(*each) for each in row["attachments"]),
+        history=tuple(from_row(PastAction, each, label=fields.LABELS[each["is_true"]]) for each in past),
+        decision=Decision(row["decision"]),
+    )
 
 
-def newest_of_group(connection: Connection, group_id: int) -> int:
+def newest_of_group(connection: Connection, group_id: int) -> Details:
     """The newest alert of a group; while it is open, the newest that was not suppressed."""
-    group = Filter(groups=(group_id,))
-    found = records(connection, selection.group_query(connection, group, ["open_count"]))
-    if not found:
+    found = selection.find_groups(connection, Filter(groups=(group_id,)), ["open_count"])
+    if found.is_empty():
         raise UserError(f"there is no group {group_id}")
-    alert_id = history.newest_in_group(connection, group_id, shown=found[0]["open_count"] > 0)
-    if alert_id is None:
+    if (alert_id := history.newest_in_group(connection, group_id, shown=found.item() > 0)) is None:
         raise UserError(f"retention has removed every alert of group {group_id}")
-    return alert_id
-
-
-def as_json(alert: Record) -> Record:
-    attached = [{"kind": kind, "base64": b64encode(data).decode()} for kind, data in alert["attachments"]]
-    return fields.as_in_view(alert) | {
-        "request": alert["request"],
-        "extra": fields.extra_of(alert),
-        "attachments": attached,
-        "history": alert["history"],
-    }
-
-
-def _action(action: Record) -> Record:
-    return {
-        "action_id": action["id"],
-        "time": times.iso(action["at"]),
-        **{
-            name: action[name]
-            for name in ("kind", "who", "source", "attack_type", "note", "undoes", "undone_by")
-        },
-        "label": fields.LABELS[action["is_true"]],
-        "alerts": int(action["alerts"] or 0),
-        "released": action["released"] or 0,
-        "covers_alert": bool(action["covers"]),
-    }
+    return find_alert(connection, alert_id)

@@ -1,34 +1,45 @@
 """An alert's eight attributes, raw and scaled by IUR."""
 
 import math
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import polars as pl
 from sqlalchemy import Connection
 
-from alertsieve.alerts import ALERT_SCHEMA
+from alertsieve.desk.details import Details
 from alertsieve.features.attributes import ATTRIBUTE_NAMES, attributes
 from alertsieve.learn.arrays import Array
 from alertsieve.learn.unit_range import extremes, to_unit_range
 from alertsieve.triage.model_archive import UnusableModelError, scorer_attribute
 from alertsieve_db.queries import models
 from alertsieve_db.queries.desk import history
-from alertsieve_db.queries.records import Record
-from alertsieve_db.queries.selection import BATCH_COLUMNS
 
 RANGE_ALERTS = 10_000
 
 
-def as_batch(alert: Record) -> pl.DataFrame:
-    return pl.DataFrame({name: pl.Series([alert[name]], dtype=ALERT_SCHEMA[name]) for name in BATCH_COLUMNS})
+@dataclass(frozen=True)
+class Attribute:
+    raw: int | str | None
+    number: int | None
+    min: int
+    max: int
+    normalised: float
 
 
-def scaled_attributes(connection: Connection, alert: Record) -> Record:
-    """The range is that of the ANFIS model that scored the alert, or else of the newest stored alerts."""
-    batch = as_batch(alert)
+@dataclass(frozen=True)
+class Normalised:
+    attributes: Mapping[str, Attribute]
+    normalised_by: str
+
+
+def normalised(connection: Connection, alert: Details) -> Normalised:
+    """Scale by the range of the ANFIS model that scored the alert, or else of the newest stored alerts."""
+    batch = alert.as_frame()
     values = attributes(batch)
-    if trained := _trained_range(connection, alert["model_id"]):
+    if trained := _trained_range(connection, alert.model_id):
         least, greatest = trained
-        basis = f"the training set of ANFIS model {alert['model_id']}"
+        basis = f"the training set of ANFIS model {alert.model_id}"
     else:
         newest = history.newest_alerts(connection, RANGE_ALERTS, ("rule", *ATTRIBUTE_NAMES))
         least, greatest = extremes(
@@ -38,19 +49,17 @@ def scaled_attributes(connection: Connection, alert: Record) -> Record:
     columns = zip(
         ATTRIBUTE_NAMES, values[0], least, greatest, to_unit_range(values, least, greatest)[0], strict=True
     )
-    return {
-        "attributes": {
-            name: {
-                "raw": alert[name],
-                "number": None if math.isnan(number) else int(number),
-                "min": int(low),
-                "max": int(high),
-                "normalised": round(float(scaled), 6),
-            }
-            for name, number, low, high, scaled in columns
-        },
-        "normalised_by": basis,
+    found = {
+        name: Attribute(
+            getattr(alert, name),
+            None if math.isnan(number) else int(number),
+            int(low),
+            int(high),
+            round(float(scaled), 6),
+        )
+        for name, number, low, high, scaled in columns
     }
+    return Normalised(found, basis)
 
 
 def _trained_range(connection: Connection, model_id: int | None) -> tuple[Array, Array] | None:

@@ -1,11 +1,14 @@
 """All that a host did, and all that was done to it."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
 from alertsieve import times
 from alertsieve.serialising import fields
+from alertsieve.serialising.results import from_row
+from alertsieve.times import Time
 from alertsieve_db.queries import selection
 from alertsieve_db.queries.filters import Filter
 from alertsieve_db.queries.records import Record
@@ -14,25 +17,35 @@ from alertsieve_db.queries.records import Record
 PAUSE = 10 * times.MINUTE
 
 
-def newest_alerts(connection: Connection, match: Filter, limit: int | None) -> tuple[list[Record], bool]:
+@dataclass(frozen=True)
+class Episode:
+    """A run of like alerts."""
+
+    first: fields.Alert
+    count: int
+    last_time: Time
+
+
+def newest_alerts(
+    connection: Connection, match: Filter, limit: int | None
+) -> tuple[list[fields.Alert], bool]:
     """The last alerts stored that match, in order of time, and whether earlier ones were left out."""
-    alerts: list[Record] = []
+    rows: list[Record] = []
     for batch in selection.alert_batches(connection, match, fields.COLUMNS, newest_first=True):
-        alerts += (batch if limit is None else batch.head(limit + 1)).to_dicts()
-        if limit is not None and len(alerts) > limit:
+        rows += (batch if limit is None else batch.head(limit + 1)).to_dicts()
+        if limit is not None and len(rows) > limit:
             break
-    kept = sorted(map(fields.worded, alerts[:limit]), key=lambda alert: (alert["time"], alert["id"]))
-    return kept, len(kept) < len(alerts)
+    kept = [from_row(fields.Alert, fields.worded(row)) for row in rows[:limit]]
+    return sorted(kept, key=lambda alert: (alert.time, alert.id)), len(kept) < len(rows)
 
 
-def episodes(alerts: Iterable[Record]) -> list[Record]:
-    """The first of each run of like alerts, with the run's `count` and `last_time`."""
-    found: list[Record] = []
-    latest: dict[tuple[object, ...], Record] = {}
+def episodes(alerts: Iterable[fields.Alert]) -> list[Episode]:
+    runs: list[list[fields.Alert]] = []
+    latest: dict[object, list[fields.Alert]] = {}
     for alert in alerts:
-        key = alert["group_id"], alert["decision"], alert["label"]
-        if key not in latest or alert["time"] - latest[key]["last_time"] > PAUSE:
-            latest[key] = alert | {"count": 0}
-            found.append(latest[key])
-        latest[key].update(count=latest[key]["count"] + 1, last_time=alert["time"])
-    return found
+        key = alert.group_id, alert.verdict, alert.reason, alert.would_suppress, alert.label
+        if key not in latest or alert.time - latest[key][-1].time > PAUSE:
+            runs.append([])
+            latest[key] = runs[-1]
+        latest[key].append(alert)
+    return [Episode(run[0], len(run), run[-1].time) for run in runs]

@@ -1,7 +1,5 @@
 """One action's transaction: who acts, the groups that it touches, and their standing afterwards."""
 
-import getpass
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -21,14 +19,11 @@ from alertsieve_db.queries.ingest import streams
 _GROUP_COLUMNS = (*labels_in_force.GROUP_COLUMNS, "first_seen", "last_seen")
 
 
-def current_user() -> str:
-    return os.environ.get("SUDO_USER") or getpass.getuser()
-
-
 @dataclass(frozen=True)
 class Author:
-    who: str = field(default_factory=current_user)
-    source: str = "analyst"
+    who: str
+    # "analyst", "file" or "darpa".
+    origin: str = "analyst"
     note: str | None = None
     at: int = field(default_factory=times.now)
 
@@ -43,7 +38,8 @@ class Action:
     def begin(cls, database: Database, kind: str, author: Author, **details: int) -> Iterator["Action"]:
         """On leaving, the groups that were locked get their new standing."""
         with database.write() as connection:
-            action = cls(connection, labels.begin_action(connection, kind=kind, **details, **vars(author)))
+            signed = {"who": author.who, "source": author.origin, "note": author.note, "at": author.at}
+            action = cls(connection, labels.begin_action(connection, kind=kind, **details, **signed))
             yield action
             labels_in_force.save(connection, action.groups, action.entries, action.spans)
             if kind in {"label", "undo"}:

@@ -1,17 +1,19 @@
-"""What an analyst can do: label, note, resolve, release and undo. Each is one action in the history."""
+"""All that an analyst can do: label, note, resolve, release, undo and mute. Front ends come only here."""
 
 from dataclasses import dataclass, replace
 
 import polars as pl
 
+from alertsieve import times
 from alertsieve.config.settings import Triage
 from alertsieve.errors import UserError
 from alertsieve.feedback import audit, ranges, targets, undoing
 from alertsieve.feedback.actions import Action, Author
 from alertsieve.feedback.targets import Coverage, Target
 from alertsieve.text import counted
+from alertsieve.triage.rules import Rule
 from alertsieve_db.database import Database
-from alertsieve_db.queries.desk import labels
+from alertsieve_db.queries.desk import labels, rules
 from alertsieve_db.queries.filters import Filter
 
 
@@ -59,7 +61,7 @@ def _record(action: Action, target: Target, author: Author) -> Coverage:
     action.lock(target.ranges["group_id"])
     stored = replace(target, ranges=target.ranges.join(action.groups, on="group_id", how="semi"))
     targets.require_unmoved(action.connection, stored)
-    covered = targets.coverage(action.connection, stored, author.source)
+    covered = targets.coverage(action.connection, stored, author.origin)
     require_some(covered)
     action.add(covered.ranges)
     return covered
@@ -113,3 +115,16 @@ def undo(database: Database, author: Author, settings: Triage, action_id: int | 
         undoing.take_back(action, undone, entries, settings)
     groups = entries["group_id"].n_unique()
     return Outcome(action.id, ranges.total(entries), groups, action.released, audit.enforce(database))
+
+
+def mute(database: Database, rule: Rule, author: Author) -> int:
+    """Put a rule from `mutes.mute_rule` in force, and return its id."""
+    with database.write() as connection:
+        return rules.add_mute(connection, rule.to_json(), author.who, author.at)
+
+
+def unmute(database: Database, mute_id: int) -> Rule:
+    with database.write() as connection:
+        if not rules.remove_mute(connection, mute_id, times.now()):
+            raise UserError(f"there is no mute {mute_id}: `alertsieve rules` lists them")
+        return Rule.from_json(rules.definition(connection, mute_id))

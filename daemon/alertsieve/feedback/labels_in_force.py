@@ -11,7 +11,7 @@ from alertsieve.feedback import ranges
 from alertsieve_db.admin import expiry
 from alertsieve_db.queries.desk import labels
 
-LIST_SOURCE = "darpa"
+LIST_ORIGIN = "darpa"
 # What `save` needs of each group.
 GROUP_COLUMNS = ("group_id", "alert_count", "suppressed_count", "open_count", "open_released")
 # An alert dated in the future must not make a label last longer.
@@ -22,7 +22,7 @@ _TRUE, _FALSE = pl.col("is_true"), ~pl.col("is_true")
 
 def spans_in_force(entries: pl.DataFrame) -> pl.DataFrame:
     """The newest label wins, except that a list's never overrides an analyst's."""
-    return ranges.overlay(entries.drop_nulls("is_true").sort(pl.col("source") != LIST_SOURCE, "action_id"))
+    return ranges.overlay(entries.drop_nulls("is_true").sort(pl.col("source") != LIST_ORIGIN, "action_id"))
 
 
 def summaries(entries: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""Mutes, and trying a rule against history."""
+"""Wording a mute, and trying a rule against history."""
 
 from dataclasses import dataclass
 
@@ -10,8 +10,7 @@ from alertsieve.feedback import targets
 from alertsieve.triage.rules import CONDITIONS, Rule
 from alertsieve_db.database import Database
 from alertsieve_db.queries import selection
-from alertsieve_db.queries.desk import rules
-from alertsieve_db.queries.filters import NAME_PREFIX, Filter
+from alertsieve_db.queries.filters import Filter, host_condition
 
 
 @dataclass(frozen=True)
@@ -43,21 +42,8 @@ def _group_conditions(database: Database, group_ids: tuple[int, ...]) -> dict[st
         found = selection.find_groups(connection, Filter(groups=group_ids), columns)
     targets.require_all("group", group_ids, found)
     group = found.row(0, named=True)
-    # The prefix keeps a name that looks like a network from being read as one.
-    ends = {end: group[f"{end}_ip"] or NAME_PREFIX + (group[f"{end}_name"] or "") for end in ("src", "dst")}
+    ends = {end: host_condition(group[f"{end}_ip"], group[f"{end}_name"]) for end in ("src", "dst")}
     return {"sensor": group["sensor"], "signature": group["rule"], **ends}
-
-
-def add_mute(database: Database, rule: Rule, who: str) -> int:
-    with database.write() as connection:
-        return rules.add_mute(connection, rule.to_json(), who, times.now())
-
-
-def remove_mute(database: Database, mute_id: int) -> Rule:
-    with database.write() as connection:
-        if not rules.remove_mute(connection, mute_id, times.now()):
-            raise UserError(f"there is no mute {mute_id}: `alertsieve rules` lists them")
-        return Rule.from_json(rules.definition(connection, mute_id))
 
 
 def reach(database: Database, match: Filter) -> Reach:

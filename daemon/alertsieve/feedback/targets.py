@@ -7,7 +7,8 @@ from sqlalchemy import Connection
 
 from alertsieve.errors import UserError
 from alertsieve.feedback import ranges
-from alertsieve.feedback.labels_in_force import LIST_SOURCE
+from alertsieve.feedback.labels_in_force import LIST_ORIGIN
+from alertsieve.text import in_groups
 from alertsieve_db.admin import expiry
 from alertsieve_db.database import Database
 from alertsieve_db.queries import selection
@@ -45,6 +46,10 @@ class Coverage:
     spared: int
     replaced: int
     ranges: pl.DataFrame = field(repr=False)
+
+    @property
+    def size(self) -> str:
+        return in_groups(self.alerts, self.groups)
 
 
 def by_filter(database: Database, match: Filter) -> Target:
@@ -96,21 +101,21 @@ def require_all(kind: str, wanted: tuple[int, ...], found: pl.DataFrame) -> None
         raise UserError(f"there is no {kind} {', '.join(map(str, missing[:5]))}{more}; nothing was changed")
 
 
-def preview(database: Database, target: Target, source: str = "analyst") -> Coverage:
+def preview(database: Database, target: Target, origin: str = "analyst") -> Coverage:
     with database.read() as connection:
-        return coverage(connection, target, source)
+        return coverage(connection, target, origin)
 
 
-def coverage(connection: Connection, target: Target, source: str) -> Coverage:
+def coverage(connection: Connection, target: Target, origin: str) -> Coverage:
     """The target without the alerts that retention has removed, and the true positives that it must spare."""
     covered = ranges.without(
         target.ranges, expiry.removed_from(connection, target.ranges["group_id"].unique())
     )
     covered = covered.with_columns(pl.col("is_true").cast(pl.Boolean), pl.col("attack_type").cast(pl.String))
     true = labels.true_spans(connection, covered.filter(_FALSE)["group_id"].unique())
-    if source == LIST_SOURCE:
+    if origin == LIST_ORIGIN:
         # An analyst's label stays in force over a list's.
-        true = true.filter(pl.col("source") == LIST_SOURCE)
+        true = true.filter(pl.col("source") == LIST_ORIGIN)
     protected = true.filter(pl.col("action_id") > target.seen) if target.overrules else true
     if spared := ranges.overlap(protected, covered.filter(_FALSE)):
         covered = _sparing(connection, covered, protected)

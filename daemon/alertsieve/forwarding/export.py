@@ -1,19 +1,25 @@
-"""Stored alerts, written out on demand."""
+"""Stored alerts as lines of text, for the outputs and for `export`."""
 
 from collections.abc import Callable, Iterator
+from operator import itemgetter
 from typing import IO
 
 import polars as pl
 from sqlalchemy import Connection
 
-from alertsieve.forwarding.encoders import ENCODERS
+from alertsieve import times
+from alertsieve.forwarding.cef import cef_line
+from alertsieve.forwarding.eve import eve_line
 from alertsieve.serialising import fields
-from alertsieve.serialising.spreadsheets import write_csv
-from alertsieve.serialising.values import write_json_array
+from alertsieve.serialising.values import write_csv, write_json_array
 from alertsieve_db.queries import selection
 from alertsieve_db.queries.filters import Filter
 from alertsieve_db.queries.records import Record, add_attachments
 from alertsieve_db.schema.decisions import FIRST_SUPPRESSED
+
+# The formats that alerts leave in: each turns a worded alert into one line.
+ENCODERS: dict[str, Callable[[Record], str]] = {"eve": eve_line, "cef": cef_line}
+
 
 _PAGE = 5000
 
@@ -45,9 +51,9 @@ def matching_alerts(
 def write_alerts(file: IO[str], alerts: Iterator[Record], form: str, *, payloads: bool) -> None:
     """`form` is an encoder's name, "csv", or "json" for one array of EVE records."""
     if form == "csv":
-        more = fields.PAYLOAD_COLUMNS if payloads else ()
-        rows = ([*fields.as_in_view(alert).values(), *(alert[name] for name in more)] for alert in alerts)
-        write_csv(file, (*fields.VIEW_FIELDS, *more), rows)
+        names = (*fields.VIEW_FIELDS, *(fields.PAYLOAD_COLUMNS if payloads else ()))
+        dated = (alert | {"time": times.iso(alert["time"])} for alert in alerts)
+        write_csv(file, names, map(itemgetter(*names), dated))
     elif form == "json":
         write_json_array(file, map(ENCODERS["eve"], alerts))
     else:

@@ -5,7 +5,7 @@ import threading
 import time
 import traceback
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -13,14 +13,16 @@ from sqlalchemy import Connection
 
 from alertsieve import times
 from alertsieve.config.outputs import Output
-from alertsieve.forwarding.encoders import ENCODERS
-from alertsieve.forwarding.folding import Fold
-from alertsieve.forwarding.sinks.registry import SINKS
+from alertsieve.forwarding.export import ENCODERS
+from alertsieve.forwarding.sinks.base import Sink
+from alertsieve.forwarding.sinks.file import FileSink
+from alertsieve.forwarding.sinks.syslog import DatagramSink, StreamSink
+from alertsieve.forwarding.sinks.webhook import WebhookSink
 from alertsieve.serialising import fields
 from alertsieve.text import plain
 from alertsieve_db.database import Database
 from alertsieve_db.errors import StoreError
-from alertsieve_db.queries import deployment, forwarding
+from alertsieve_db.queries import control, forwarding
 from alertsieve_db.queries.records import Record, add_attachments
 
 log = logging.getLogger(__name__)
@@ -32,6 +34,16 @@ GATHER_SECONDS = 0.1
 LONGEST_RETRY_SECONDS = 10.0
 PAGE = 2000
 MOST_FOLDED_GROUPS = 20_000
+
+SINKS: dict[str, type[Sink]] = {
+    "file": FileSink,
+    "udp": DatagramSink,
+    "tcp": StreamSink,
+    "tls": StreamSink,
+    "http": WebhookSink,
+    "https": WebhookSink,
+}
+
 
 # The database's lock belongs to the process, in which an old and a new forwarder overlap after a reload.
 _turns: defaultdict[tuple[str, str], threading.Lock] = defaultdict(threading.Lock)
@@ -46,6 +58,32 @@ def backlog(connection: Connection, output: Output) -> int:
         forwarding.count(connection, waiting, suppressed=output.include_suppressed)
         for waiting in forwarding.backlogs(connection, reached)
     )
+
+
+class Fold:
+    """Passes the first alert of each group and verdict, and holds the rest back as one."""
+
+    def __init__(self) -> None:
+        self._repeats: dict[tuple[int, int], Record | None] = {}
+
+    def __len__(self) -> int:
+        return len(self._repeats)
+
+    def firsts(self, alerts: Iterable[Record]) -> list[Record]:
+        passed = []
+        for alert in alerts:
+            key = alert["group_id"], alert["decision"]
+            if key not in self._repeats:
+                self._repeats[key] = None
+                passed.append(alert | {"count": 1})
+                continue
+            before = self._repeats[key] or {"count": 0, "first_time": alert["time"]}
+            self._repeats[key] = alert | {"count": before["count"] + 1, "first_time": before["first_time"]}
+        return passed
+
+    def repeats(self) -> list[Record]:
+        """The latest repeat of each, with the `count` of alerts that it stands for."""
+        return [alert for alert in self._repeats.values() if alert]
 
 
 @dataclass
@@ -78,7 +116,7 @@ class Forwarder:
         """Call before any alert is stored. If it raises StoreError, it can be called again."""
         with self._database.write() as connection:
             forwarding.begin(connection, self.output.name, backfill=self.output.backfill)
-            self._mark = deployment.ensure_mark(connection)
+            self._mark = control.ensure_forwarding_mark(connection)
         self._thread.start()
 
     def wake(self) -> None:

@@ -6,11 +6,8 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler
-from typing import Any
 
-from prometheus_client import CollectorRegistry
-from prometheus_client.exposition import choose_encoder
+from prometheus_client import CollectorRegistry, MetricsHandler
 
 from alertsieve.config.settings import Metrics
 from alertsieve.errors import UserError
@@ -24,10 +21,10 @@ class Endpoint(socketserver.ThreadingTCPServer):
     def __init__(
         self, settings: Metrics, metrics: CollectorRegistry, trouble: Callable[[], str | None]
     ) -> None:
-        self.metrics, self.trouble = metrics, trouble
+        self.trouble = trouble
         self.address_family = socket.AF_INET6 if ":" in settings.address else socket.AF_INET
         try:
-            super().__init__((settings.address, settings.port), _Handler)
+            super().__init__((settings.address, settings.port), _Handler.factory(metrics))
         except (OSError, TypeError) as error:
             raise UserError(
                 f"cannot serve metrics on {settings.address} port {settings.port} ({error}): change [metrics]"
@@ -39,29 +36,25 @@ class Endpoint(socketserver.ThreadingTCPServer):
         self.server_close()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(MetricsHandler):
     server: Endpoint
     timeout = 10
 
-    def do_GET(self) -> None:
-        match self.path.partition("?")[0]:
-            case "/metrics":
-                encode, kind = choose_encoder(self.headers.get("Accept", ""))
-                self._answer(HTTPStatus.OK, encode(self.server.metrics), kind)
-            case "/health":
-                trouble = self.server.trouble()
-                status = HTTPStatus.SERVICE_UNAVAILABLE if trouble else HTTPStatus.OK
-                self._answer(status, f"{plain(trouble or 'ok')}\n".encode())
-            case _:
-                self._answer(HTTPStatus.NOT_FOUND, b"there are /metrics and /health\n")
-
-    def _answer(self, status: HTTPStatus, body: bytes, kind: str = "text/plain; charset=utf-8") -> None:
+    def do_GET(self) -> None:  # noqa: N802
         with suppress(ConnectionError):
-            self.send_response(status)
-            self.send_header("Content-Type", kind)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
+            match self.path.partition("?")[0]:
+                case "/metrics":
+                    super().do_GET()
+                case "/health":
+                    trouble = self.server.trouble()
+                    self._answer(
+                        HTTPStatus.SERVICE_UNAVAILABLE if trouble else HTTPStatus.OK, trouble or "ok"
+                    )
+                case _:
+                    self._answer(HTTPStatus.NOT_FOUND, "there are /metrics and /health")
 
-    def log_message(self, *_: Any, **__: Any) -> None:
-        """A line for every scrape would drown the log."""
+    def _answer(self, status: HTTPStatus, text: str) -> None:
+        self.send_response(status)
+        self.send_header("Content-Type", "text/plain; charset=utf-8")
+        self.end_headers()
+        self.wfile.write(f"{plain(text)}\n".encode())

@@ -4,15 +4,16 @@ import socket
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec import Struct
 from sqlalchemy import Connection, RowMapping
 
 from alertsieve import times
 from alertsieve.config.settings import Config
 from alertsieve.tail.discovery.own_files import OwnFiles
 from alertsieve.tail.gaps import WARNING_LASTS, describe
+from alertsieve.times import Time
 from alertsieve_db.queries import totals
 from alertsieve_db.queries.ingest import gaps
 from alertsieve_db.queries.ingest.gaps import GapRow
@@ -22,24 +23,26 @@ MOST_LISTED = 50
 LAG_BYTES = 1 << 16
 
 
-class GapStatus(Struct, frozen=True):
+@dataclass(frozen=True)
+class GapStatus:
     """The newest truncation whose copy was not found, and how many there have been."""
 
     path: str
-    noticed_at: int
+    noticed_at: Time
     count: int
     message: str
 
 
-class SourceStatus(Struct, frozen=True):
+@dataclass(frozen=True)
+class SourceStatus:
     sensor: str
     host: str
     name: str
     followed: bool
     alerts: int
     unreadable: int
-    last_alert_at: int | None
-    read_at: int | None
+    last_alert_at: Time | None
+    read_at: Time | None
     # The bytes of the file last read that are still unread.
     lag_bytes: int
     problem: str | None

@@ -1,14 +1,19 @@
 """How a deployment is, from its database and this host's files."""
 
-from msgspec import Struct, structs
+from dataclasses import dataclass
+
+from msgspec import structs
 from sqlalchemy import Connection
 
 from alertsieve import times
 from alertsieve.admin.disk import MB, DiskGuard
 from alertsieve.config.settings import Config, Retention
 from alertsieve.feedback import audit
+from alertsieve.forwarding.forwarder import backlog
 from alertsieve.health import damage
 from alertsieve.health.source_status import SourceStatus, every_source, most_notable
+from alertsieve.serialising.results import from_row
+from alertsieve.times import Time
 from alertsieve_db.admin import space
 from alertsieve_db.database import Database
 from alertsieve_db.queries import control, daemons, models, totals
@@ -19,20 +24,22 @@ GROWTH_DAYS = 7
 MOST_SNAPSHOTS = 4
 
 
-class DaemonStatus(Struct, frozen=True):
+@dataclass(frozen=True)
+class DaemonStatus:
     host: str
     pid: int
     alive: bool
     trouble: str | None
     output_trouble: str | None
-    started_at: int
-    seen_at: int
+    started_at: Time
+    seen_at: Time
 
 
-class ModelStatus(Struct, frozen=True):
+@dataclass(frozen=True)
+class ModelStatus:
     id: int
     kind: str
-    created_at: int
+    created_at: Time
     suppresses: bool
     halted: str | None
     # Why it cannot be loaded.
@@ -40,16 +47,18 @@ class ModelStatus(Struct, frozen=True):
     miss_estimate: audit.MissEstimate | None
 
 
-class TrainingStatus(Struct, frozen=True):
-    started_at: int
-    finished_at: int | None
+@dataclass(frozen=True)
+class TrainingStatus:
+    started_at: Time
+    finished_at: Time | None
     outcome: str
     message: str | None
 
 
-class Status(Struct, frozen=True, kw_only=True):
+@dataclass(frozen=True)
+class Status:
     database: str
-    at: int
+    at: Time
     daemons: list[DaemonStatus]
     sources: list[SourceStatus]
     # How many there are, of which `sources` may list only the most notable.
@@ -77,11 +86,10 @@ def gather(database: Database, config: Config, *, all_sources: bool = False) -> 
     """The Database must hold no locks: asking who holds one would take it away."""
     now, floor = times.now(), DiskGuard(database, config.disk)
     running = [
-        DaemonStatus(row.host, row.pid, alive, row.trouble, row.output_trouble, row.started_at, row.seen_at)
-        for row, alive in daemons.listed(database).items()
+        from_row(DaemonStatus, row._asdict(), alive=alive) for row, alive in daemons.listed(database).items()
     ]
     with database.read() as connection:
-        switches = control.read(connection)
+        switches, training = control.read(connection), models.last_training(connection)
         sources = every_source(connection, config)
         seen, suppressed = totals.alerts_seen(connection)
         size, free = space.on_disk(connection), floor.free()
@@ -103,8 +111,8 @@ def gather(database: Database, config: Config, *, all_sources: bool = False) -> 
             model=_model(connection, switches),
             memory_audit=audit.of_memory(connection),
             damaged_snapshots=list(damage.of_snapshots(connection, MOST_SNAPSHOTS)),
-            training=_training(connection),
-            backlog=_backlog(connection, config),
+            training=from_row(TrainingStatus, dict(training)) if training else None,
+            backlog={output.name: backlog(connection, output) for output in config.output},
             database_bytes=size,
             excess_bytes=excess,
             free_bytes=free,
@@ -118,14 +126,13 @@ def _model(connection: Connection, switches: control.Control) -> ModelStatus | N
         return None
     unusable = damage.of_active_model(connection)
     suppresses = row["threshold"] is not None and switches.model_halted is None and unusable is None
-    return ModelStatus(
-        row["id"],
-        row["kind"],
-        row["created_at"],
-        suppresses,
-        switches.model_halted,
-        unusable,
-        audit.estimate(connection),
+    return from_row(
+        ModelStatus,
+        dict(row),
+        suppresses=suppresses,
+        halted=switches.model_halted,
+        damage=unusable,
+        miss_estimate=audit.estimate(connection),
     )
 
 
@@ -133,19 +140,6 @@ def _excess(switches: control.Control, retention: Retention) -> int:
     """What a single `prune` found is forgotten after a day."""
     lasts = max(times.DAY, 2 * times.duration(retention.every))
     return switches.excess_bytes if times.now() - (switches.pruned_at or 0) < lasts else 0
-
-
-def _training(connection: Connection) -> TrainingStatus | None:
-    row = models.last_training(connection)
-    return TrainingStatus(*(row[name] for name in TrainingStatus.__struct_fields__)) if row else None
-
-
-def _backlog(connection: Connection, config: Config) -> dict[str, int]:
-    if not config.output:
-        return {}
-    from alertsieve.forwarding.forwarder import backlog
-
-    return {output.name: backlog(connection, output) for output in config.output}
 
 
 def _days_to_fill(connection: Connection, size: int, room: int, retention: Retention) -> float | None:

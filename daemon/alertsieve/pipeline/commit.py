@@ -1,5 +1,6 @@
 """The second half of a batch's path: verdicts, alerts, summaries and read position, in one transaction."""
 
+import json
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -12,9 +13,10 @@ from sqlalchemy import Connection
 
 from alertsieve import times
 from alertsieve.config.settings import Triage
+from alertsieve.formats.envelopes.repeats import LAST_ALERTS
+from alertsieve.formats.rejects import as_frame
 from alertsieve.pipeline.prepare import Prepared, Scored
 from alertsieve.pipeline.recent import Recent
-from alertsieve.pipeline.rejects import store_rejects
 from alertsieve.pipeline.summaries import daily_totals, group_summaries, rule_hits
 from alertsieve.tail.piece import Conflict
 from alertsieve.triage.rules import with_address_keys
@@ -23,7 +25,7 @@ from alertsieve.triage.watched_hosts import WatchedHosts
 from alertsieve_db.database import Database
 from alertsieve_db.queries import control, models
 from alertsieve_db.queries.desk import labels
-from alertsieve_db.queries.ingest import batches, streams
+from alertsieve_db.queries.ingest import batches, rejects, streams
 from alertsieve_db.schema.decisions import FIRST_SUPPRESSED, Decision
 
 
@@ -88,7 +90,7 @@ class Committer:
                 )
                 batches.save_attachments(connection, attached)
                 stored.orphans = attached["alert_id"].null_count()
-            store_rejects(connection, prepared)
+            _store_rejects(connection, prepared)
             batches.add_progress(
                 connection,
                 source_id=batch.source_id,
@@ -134,11 +136,11 @@ class Committer:
         )
         if cautions.unlearnt:
             rows = rows.with_columns(familiar=pl.col("familiar") & ~pl.col("rule").is_in(cautions.unlearnt))
-        halted = switches.model_halted is not None
         verdicts = decide(
             rows,
             self.settings,
-            threshold=None if halted else scored.threshold,
+            threshold=scored.threshold,
+            halted=switches.model_halted is not None,
             suppression_on=switches.suppression_on,
         )
         decisions = verdicts["decision"]
@@ -243,3 +245,17 @@ def _late_attachments(connection: Connection, prepared: Prepared) -> pl.DataFram
     late = late.join(owners, on="event_key", how="left", maintain_order="left")
     batches.fill_lengths(connection, late.drop_nulls(["alert_id", "length"]).unique("alert_id", keep="first"))
     return late
+
+
+def _store_rejects(connection: Connection, prepared: Prepared) -> None:
+    batch, unread = prepared.batch, prepared.batch.parsed.rejects
+    state = {key: value for key, value in batch.parsed.state.items() if key != LAST_ALERTS}
+    for start in range(0, len(unread), rejects.MOST_IN_A_PACK):
+        records = as_frame(unread[start : start + rejects.MOST_IN_A_PACK]).with_columns(
+            at=times.now(),
+            source_id=batch.source_id,
+            sensor_id=prepared.sensor_id,
+            path=pl.lit(batch.path.encode(errors="backslashreplace").decode()),
+            parser_state=pl.lit(json.dumps(state)),
+        )
+        rejects.save(connection, records)

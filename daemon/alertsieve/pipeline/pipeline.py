@@ -1,40 +1,21 @@
 """The one path for every alert: parsed batches in, verdicts committed."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import TypeVar
 
 import polars as pl
-from sqlalchemy import Connection
 
 from alertsieve.alerts import ALERT_SCHEMA, ATTACHMENT_SCHEMA
 from alertsieve.config.settings import Triage
 from alertsieve.formats.base import Parsed
 from alertsieve.pipeline.commit import Committer, Stored
-from alertsieve.pipeline.prepare import Batch, Prepared, Preparer
+from alertsieve.pipeline.prepare import Prepared, Preparer
+from alertsieve.tail.piece import Piece
 from alertsieve.triage.rule_files import RuleBook
 from alertsieve_db.database import Database
 from alertsieve_db.errors import Unavailable
 from alertsieve_db.queries import control
-
-AnyBatch = TypeVar("AnyBatch", bound=Batch)
-
-
-@dataclass(frozen=True)
-class LooseBatch:
-    """Records that come from no followed file. `on_save` runs in their transaction."""
-
-    sensor: str
-    source_id: int
-    path: str
-    parsed: Parsed
-    on_save: Callable[[Connection], object] | None = None
-
-    def save(self, connection: Connection) -> None:
-        if self.on_save is not None:
-            self.on_save(connection)
 
 
 def as_parsed(alerts: pl.DataFrame) -> Parsed:
@@ -53,22 +34,22 @@ class Pipeline:
         self._committer = Committer(database, settings)
         self._worker = ThreadPoolExecutor(1, "prepare")
 
-    def store(self, batches: Iterable[AnyBatch]) -> Iterator[tuple[AnyBatch, Stored]]:
+    def store(self, batches: Iterable[Piece]) -> Iterator[tuple[Piece, Stored]]:
         """Commit each batch while the next is read and scored.
 
         If this raises or is abandoned, batches may have been read but not stored: read them again.
         """
         source = iter(batches)
 
-        def prepare_next() -> tuple[AnyBatch, Prepared] | None:
+        def prepare_next() -> Prepared | None:
             batch = next(source, None)
-            return None if batch is None else (batch, self._preparer.prepare(batch))
+            return None if batch is None else self._preparer.prepare(batch)
 
         coming = self._worker.submit(prepare_next)
         try:
             while (ready := coming.result()) is not None:
                 coming = self._worker.submit(prepare_next)
-                yield ready[0], self._committer.commit(ready[1])
+                yield ready.batch, self._committer.commit(ready)
         except BaseException:
             coming.exception()
             # The contexts may have seen alerts that were never stored.

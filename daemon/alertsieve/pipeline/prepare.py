@@ -2,18 +2,16 @@
 
 import logging
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from sqlalchemy import Connection
 
 from alertsieve.config.settings import Triage
 from alertsieve.digests import row_digests
 from alertsieve.features.levels import GROUP_HOUR, GROUP_MINUTE, pack
-from alertsieve.formats.base import Parsed
 from alertsieve.pipeline.streams import Stream, Streams
+from alertsieve.tail.piece import Piece
 from alertsieve.triage import model_archive
 from alertsieve.triage.model import Model
 from alertsieve.triage.rule_files import RuleBook
@@ -28,22 +26,8 @@ GROUP_COLUMNS = ("rule", "src_ip", "dst_ip", "src_name", "dst_name")
 _UNSCORED = {
     "score": pl.lit(None, pl.Float32),
     "predicted_type": pl.lit(None, pl.String),
-    "original": pl.lit(None, pl.Boolean),
+    **dict.fromkeys(("original", "known", "familiar"), pl.lit(None, pl.Boolean)),
 }
-
-
-class Batch(Protocol):
-    """Parsed records of one source, and the means to record that they have been stored."""
-
-    @property
-    def sensor(self) -> str: ...
-    @property
-    def source_id(self) -> int: ...
-    @property
-    def path(self) -> str: ...
-    @property
-    def parsed(self) -> Parsed: ...
-    def save(self, connection: Connection) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -64,7 +48,7 @@ class Scored:
 
 @dataclass(frozen=True)
 class Prepared:
-    batch: Batch
+    batch: Piece
     sensor_id: int
     scored: Scored | None
 
@@ -77,7 +61,7 @@ class Preparer:
         self._sensor_ids: dict[str, int] = {}
         self._model: tuple[int | None, Model | None] = (None, None)
 
-    def prepare(self, batch: Batch) -> Prepared:
+    def prepare(self, batch: Piece) -> Prepared:
         if batch.sensor not in self._sensor_ids:
             with self._database.write() as connection:
                 sensor_id = streams.sensor_id(connection, batch.sensor)
@@ -87,7 +71,7 @@ class Preparer:
             batch, sensor_id, self._score(batch, sensor_id) if batch.parsed.alerts.height else None
         )
 
-    def _score(self, batch: Batch, sensor_id: int) -> Scored:
+    def _score(self, batch: Piece, sensor_id: int) -> Scored:
         alerts = batch.parsed.alerts
         with self._database.read() as connection:
             switches = control.read(connection)

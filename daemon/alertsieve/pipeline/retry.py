@@ -17,10 +17,11 @@ from alertsieve.formats.base import Parsed, ParserState
 from alertsieve.formats.parser import Parser
 from alertsieve.formats.rejects import as_frame
 from alertsieve.pipeline.commit import Stored
-from alertsieve.pipeline.pipeline import LooseBatch, Pipeline
+from alertsieve.pipeline.pipeline import Pipeline
 from alertsieve.pipeline.sources import options_for
+from alertsieve.tail.piece import Piece
 from alertsieve_db.database import Database
-from alertsieve_db.queries import deployment
+from alertsieve_db.queries import control
 from alertsieve_db.queries.ingest import rejects
 
 # The records that were stored together, and so can be read together.
@@ -32,12 +33,12 @@ def retry(database: Database, config: Config, options: Mapping[str, Any]) -> Sto
     total, pipeline = Stored(), Pipeline(database, config.triage)
     parsers: dict[str, Parser] = {}
 
-    def batches(page: pl.DataFrame) -> Iterator[LooseBatch]:
+    def batches(page: pl.DataFrame) -> Iterator[Piece]:
         for records in page.partition_by(_BATCH):
             sensor, source_id, path, at, state = records.select(_BATCH).row(0)
             if path not in parsers:
                 parsers[path] = Parser(
-                    options_for(config, path, **options), partial(deployment.mark, database)
+                    options_for(config, path, **options), partial(control.forwarding_mark, database)
                 )
             read = _read_again(parsers[path], records["data"], json.loads(state), at / times.SECOND)
             readable = pl.int_range(pl.len()).is_in(read[1] if read else [])
@@ -46,7 +47,7 @@ def retry(database: Database, config: Config, options: Mapping[str, Any]) -> Sto
             if read:
                 ids = records.filter(readable)["id"].unique()
                 on_save = partial(_replace, ids.to_list(), left.filter(pl.col("id").is_in(ids.implode())))
-                yield LooseBatch(sensor, source_id, path, read[0], on_save)
+                yield Piece(sensor, source_id, path, read[0], also=(on_save,))
 
     try:
         for page in _pages(database):

@@ -14,9 +14,10 @@ from alertsieve.config.settings import Config
 from alertsieve.features.clock import Clock
 from alertsieve.feedback import labelling, targets
 from alertsieve.feedback.actions import Author
-from alertsieve.pipeline.pipeline import LooseBatch, Pipeline, as_parsed
+from alertsieve.pipeline.pipeline import Pipeline, as_parsed
 from alertsieve.replay.baselines import Baselines
 from alertsieve.replay.scorecard import Scorecard, score
+from alertsieve.tail.piece import Piece
 from alertsieve.training.trainer import train
 from alertsieve_db.database import Database
 from alertsieve_db.queries import selection
@@ -103,7 +104,7 @@ def _store(database: Database, pipeline: Pipeline, hour: pl.DataFrame) -> pl.Dat
     with database.read() as connection:
         before = selection.last_alert_id(connection)
     for _ in pipeline.store(
-        LooseBatch(rows["sensor"][0], rows["source_id"][0], "replay", as_parsed(rows)) for rows in parts
+        Piece(rows["sensor"][0], rows["source_id"][0], "replay", as_parsed(rows)) for rows in parts
     ):
         pass
     with database.read() as connection:

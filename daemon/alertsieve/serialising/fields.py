@@ -1,18 +1,76 @@
 """An alert as it leaves the database."""
 
 import json
+from dataclasses import dataclass, fields
 from typing import Any
 
-from alertsieve import times
 from alertsieve.serialising.values import rounded
+from alertsieve.times import Time
 from alertsieve_db.queries.records import Record
 from alertsieve_db.schema.decisions import Decision
 
-COLUMNS = (
-    *("id", "sensor", "group_id", "time", "rule", "gid", "sid", "rev", "signature", "classification"),
-    *("priority", "protocol", "src_ip", "src_port", "dst_ip", "dst_port", "length", "src_name", "dst_name"),
-    *("decision", "score", "model_id", "predicted_type", "original", "is_true", "attack_type", "released"),
-)
+
+class InGroup:
+    """What results say alike of their signature and hosts."""
+
+    rule: str
+    signature: str | None
+    src_ip: str | None
+    dst_ip: str | None
+    src_name: str | None
+    dst_name: str | None
+
+    @property
+    def title(self) -> str:
+        return self.signature or self.rule
+
+    @property
+    def src(self) -> str | None:
+        return self.src_ip or self.src_name
+
+    @property
+    def dst(self) -> str | None:
+        return self.dst_ip or self.dst_name
+
+
+@dataclass(frozen=True)
+class Alert(InGroup):
+    """The columns of the `alerts` view, but for `extra`."""
+
+    id: int
+    sensor: str
+    group_id: int
+    time: Time
+    rule: str
+    gid: int | None
+    sid: int | None
+    rev: int | None
+    signature: str | None
+    classification: str | None
+    priority: int | None
+    protocol: str | None
+    src_ip: str | None
+    src_port: int | None
+    dst_ip: str | None
+    dst_port: int | None
+    length: int | None
+    src_name: str | None
+    dst_name: str | None
+    score: float | None
+    model_id: int | None
+    predicted_type: str | None
+    original: bool | None
+    attack_type: str | None
+    released: bool
+    verdict: str
+    reason: str
+    would_suppress: str | None
+    label: str | None
+
+
+VIEW_FIELDS = tuple(each.name for each in fields(Alert))
+# What to select for them: `worded` makes the last four of `decision` and `is_true`.
+COLUMNS = (*VIEW_FIELDS[:-4], "decision", "is_true")
 # These and the attachments can hold passwords and cookies.
 PAYLOAD_COLUMNS = ("request", "extra")
 LABELS = {True: "true-positive", False: "false-positive", None: None}
@@ -25,8 +83,6 @@ _WORDS = {
     }
     for decision in Decision
 }
-_OWN = tuple(name for name in COLUMNS if name not in {"decision", "is_true"})
-VIEW_FIELDS = (*_OWN, "verdict", "reason", "would_suppress", "label")
 
 
 def columns(*, payloads: bool) -> tuple[str, ...]:
@@ -41,11 +97,6 @@ def worded(alert: Record) -> Record:
         "label": LABELS[alert["is_true"]],
         "score": rounded(alert["score"]),
     }
-
-
-def as_in_view(alert: Record) -> Record:
-    """A worded alert, with the view's columns except `extra`."""
-    return {name: alert[name] for name in VIEW_FIELDS} | {"time": times.iso(alert["time"])}
 
 
 def extra_of(alert: Record) -> Any:

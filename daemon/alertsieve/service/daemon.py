@@ -15,8 +15,7 @@ from dataclasses import replace
 from alertsieve.errors import UserError
 from alertsieve.service import notify
 from alertsieve.service.monitoring import Monitoring
-from alertsieve.service.plan import Plan
-from alertsieve.service.worker import Worker
+from alertsieve.service.worker import Plan, Worker
 
 log = logging.getLogger(__name__)
 

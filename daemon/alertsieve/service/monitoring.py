@@ -2,18 +2,15 @@
 
 import threading
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from alertsieve.config.settings import Metrics
 from alertsieve.errors import UserError
+from alertsieve.health.endpoint import Endpoint
+from alertsieve.health.metrics import Scrape, registry
 from alertsieve.health.status import gather
 from alertsieve.service.worker import Worker
 from alertsieve_db.database import Database
 from alertsieve_db.errors import StoreError
-
-if TYPE_CHECKING:
-    from alertsieve.health.endpoint import Endpoint
-    from alertsieve.health.metrics import Scrape
 
 
 class Monitoring:
@@ -38,13 +35,10 @@ class Monitoring:
             self._endpoint.close()
         self._settings = self._endpoint = None
         if settings:
-            from alertsieve.health.endpoint import Endpoint
-            from alertsieve.health.metrics import registry
-
             self._endpoint = Endpoint(settings, registry(self._read), self._worker.trouble)
             self._settings = settings
 
-    def _read(self) -> "Scrape":
+    def _read(self) -> Scrape:
         plan, status = self._worker.plan, None
         # A Database of its own, since the daemon's holds the locks that `gather` asks about.
         with (

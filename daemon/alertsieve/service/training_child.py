@@ -7,9 +7,11 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
+from alertsieve.service.process_tuning import THREAD_VARIABLES
+
 
 def _give_way() -> None:
-    os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"), "1"))
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
     os.nice(19)
     if sys.platform == "linux":
         with suppress(OSError):

@@ -3,15 +3,21 @@
 import logging
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
 
+from alertsieve.config.settings import Config
+from alertsieve.formats.parser import Parser
 from alertsieve.health.presence import Presence
 from alertsieve.pipeline.commit import Stored
 from alertsieve.service import notify
 from alertsieve.service.follower import POLL_SECONDS, Follower
-from alertsieve.service.plan import Plan
 from alertsieve.service.schedule import Schedule
+from alertsieve.tail.piece import Watch
 from alertsieve.triage import model_archive
+from alertsieve.triage.rule_files import read_rules
 from alertsieve_db.database import Database
 from alertsieve_db.errors import Unavailable
 
@@ -19,6 +25,21 @@ log = logging.getLogger(__name__)
 
 # Several times the longest that a call may wait for a database that is locked or gone.
 STUCK_SECONDS = 150
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that the daemon is told to do, checked before any of it takes effect."""
+
+    location: str
+    watches: Sequence[Watch]
+    config: Config
+
+    def __post_init__(self) -> None:
+        for watch in self.watches:
+            Parser(watch.options)
+        if self.config.triage.rules:
+            read_rules(Path(self.config.triage.rules))
 
 
 class Worker:

@@ -41,14 +41,14 @@ class Conflict(Exception):  # noqa: N818
 
 @dataclass(frozen=True)
 class Piece:
-    """The records of one read, and the position after them."""
+    """Records that are stored in one transaction, with the position after them if they are a file's."""
 
     sensor: str
     source_id: int
     path: str
     parsed: Parsed
     # The bytes on disk that the piece covers.
-    size: int
+    size: int = 0
     checkpoint: positions.Checkpoint = field(default=positions.Checkpoint(), repr=False)
     richer: RicherLogs | None = None
     # Whatever else must happen in the same transaction.

@@ -21,7 +21,7 @@ from alertsieve.tail.positions.source_record import SourceRecord, merge_former, 
 from alertsieve.tail.source import Source
 from alertsieve.tail.twins import Twins
 from alertsieve_db.database import Database
-from alertsieve_db.queries import deployment
+from alertsieve_db.queries import control
 
 _MOST_OPEN_FILES = 256
 
@@ -37,7 +37,7 @@ class Reader:
 
     def __init__(self, watches: Sequence[Watch], database: Database | None) -> None:
         self._database = database
-        own_mark = partial(deployment.mark, database)
+        own_mark = partial(control.forwarding_mark, database)
         self._parsers = {
             each.options: Parser(each.options, own_mark, following=self._follow) for each in watches
         }

@@ -72,6 +72,6 @@ class Model:
         )
 
 
-def may_suppress(threshold: float) -> pl.Expr:
+def may_suppress(threshold: float | pl.Expr) -> pl.Expr:
     """Over the columns that `Model.assess` gives."""
     return pl.col("familiar") & (pl.col("score") < threshold)

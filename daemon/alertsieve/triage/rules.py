@@ -10,28 +10,22 @@ from msgspec import Meta
 
 from alertsieve import times
 from alertsieve.config.sections import Name, Section
-from alertsieve.pasted import host_readings, part_readings, readings
-from alertsieve_db.queries.filters import FINAL_SIGMA, NAME_PREFIX, SIGMA, Filter, address_key, network_of
+from alertsieve.pasted import HOST_FIELDS, host_readings, typed_filter
+from alertsieve_db.queries.filters import (
+    FINAL_SIGMA,
+    NAME_PREFIX,
+    SIGMA,
+    Filter,
+    Level,
+    address_key,
+    network_of,
+)
 
 Port = Annotated[int, Meta(ge=0, le=65535)]
 Priority = Annotated[int, Meta(ge=1, le=1 << 32)]
 Names = Name | tuple[Name, ...]
 Ports = Port | tuple[Port, ...]
-
-CONDITIONS = (
-    "sensor",
-    "signature",
-    "message",
-    "priority",
-    "src",
-    "dst",
-    "host",
-    "src_port",
-    "dst_port",
-    "port",
-)
-_TEXTS = {"sensor": readings, "signature": readings, "message": part_readings}
-_HOSTS = ("src", "dst", "host")
+_OF_SIGNATURES = (Level.SENSOR, Level.SIGNATURE, Level.REVISION)
 
 
 class Rule(Section, frozen=True, kw_only=True, omit_defaults=True):
@@ -57,19 +51,17 @@ class Rule(Section, frozen=True, kw_only=True, omit_defaults=True):
         match = self.match
         if not match:
             raise ValueError(f"a rule needs at least one of {', '.join(CONDITIONS)}")
-        if blank := [name for name in _TEXTS if any(text.isspace() for text in getattr(match, name) or ())]:
+        texts = ("sensor", "signature", "message")
+        if blank := [name for name in texts if any(text.isspace() for text in getattr(match, name) or ())]:
             raise ValueError(f"`{blank[0]}` is nothing but white space")
         _ = self.expires_at
 
     @property
     def match(self) -> Filter:
         given = {name: value for name in CONDITIONS if (value := getattr(self, name)) is not None}
-        listed: dict[str, Any] = {
-            name: value if isinstance(value, tuple) else (value,) for name, value in given.items()
-        }
-        listed |= {name: read(map(str, listed[name])) for name, read in _TEXTS.items() if name in listed}
-        listed |= {name: host_readings(listed[name]) for name in _HOSTS if name in listed}
-        return Filter(**listed)
+        return typed_filter(
+            {name: each if isinstance(each, tuple) else (each,) for name, each in given.items()}
+        )
 
     @property
     def expires_at(self) -> int | None:
@@ -104,10 +96,14 @@ class Rule(Section, frozen=True, kw_only=True, omit_defaults=True):
     def from_json(cls, text: str) -> "Rule":
         """Return a stored rule. An address that is now refused stays the name that it was taken for."""
         given = msgspec.json.decode(text)
-        for name in given.keys() & _HOSTS:
+        for name in given.keys() & HOST_FIELDS:
             hosts = given[name]
             given[name] = list(map(_accepted, hosts)) if isinstance(hosts, list) else _accepted(hosts)
         return msgspec.convert(given, cls)
+
+
+# The fields of a filter that a rule can have.
+CONDITIONS = tuple(name for name in Rule.__struct_fields__ if hasattr(Filter, name))
 
 
 def _accepted(host: str) -> str:
@@ -154,7 +150,7 @@ class RuleSet:
     def __init__(self, rules: Mapping[int, Rule]) -> None:
         self.rules = rules
         terms = BatchTerms()
-        by_signature = {rule_id: _signature_only(rule.match) for rule_id, rule in rules.items()}
+        by_signature = {rule_id: rule.match.only(*_OF_SIGNATURES) for rule_id, rule in rules.items()}
         self._gates = {
             rule_id: pl.all_horizontal(True, *gate.group_conditions(terms))
             for rule_id, gate in by_signature.items()
@@ -218,9 +214,3 @@ def with_address_keys(rows: pl.DataFrame) -> pl.DataFrame:
         return addresses.replace(distinct, found)
 
     return rows.with_columns(src_key=keys(rows["src_ip"]), dst_key=keys(rows["dst_ip"]))
-
-
-def _signature_only(match: Filter) -> Filter:
-    return Filter(
-        sensor=match.sensor, signature=match.signature, message=match.message, priority=match.priority
-    )

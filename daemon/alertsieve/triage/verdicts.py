@@ -1,4 +1,6 @@
-"""The verdict table: the first row that applies decides."""
+"""The verdict table: the first row that applies decides, and `explain` gives that row's words."""
+
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -8,63 +10,117 @@ from alertsieve.config.settings import Triage
 from alertsieve.digests import digest
 from alertsieve.triage import memory
 from alertsieve.triage.model import ESCALATE_SCORE, may_suppress
-from alertsieve_db.schema.decisions import Decision
+from alertsieve_db.schema.decisions import Cause, Decision
+
+
+class Row(NamedTuple):
+    applies: pl.Expr
+    decision: Decision
+    # The sentence of `explain`, which fills in the braces.
+    words: str
+    # What the queue says of a group that is open because of it.
+    remark: str | None = None
+    cause: Cause | None = None
+
+
+_SCORE, _THRESHOLD = pl.col("score"), pl.col("threshold")
+
+_BEFORE_MODEL = (
+    Row(pl.col("escalate_rule").is_not_null(), Decision.ESCALATE_RULE, "{rule}", "an escalate rule matches"),
+    Row(
+        pl.col("unresolved"),
+        Decision.ESCALATE_LABEL,
+        "its group had a true-positive label that was not resolved",
+        "more alerts of an unresolved true positive",
+    ),
+    Row(pl.col("suppress_rule").is_not_null(), Decision.SUPPRESS_RULE, "{rule}"),
+    Row(
+        pl.col("incident"),
+        Decision.REVIEW_INCIDENT,
+        "its source, {src}, had lately taken part in a true positive",
+        "its source took part in a true positive",
+    ),
+    Row(
+        memory.remembered(pl.col("lapse")),
+        Decision.SUPPRESS_LABEL,
+        "its group is frequent, had only false-positive labels, and behaved as it did when labelled",
+    ),
+)
+_NO_MODEL = Row(_SCORE.is_null(), Decision.REVIEW_NO_MODEL, "no model was active")
+_OF_MODEL = (
+    Row(
+        _THRESHOLD.is_null(),
+        Decision.REVIEW_NO_MODEL,
+        "{scored}, but had too little evidence to be allowed to suppress",
+    ),
+    Row(
+        pl.col("halted"),
+        Decision.REVIEW_NO_MODEL,
+        "{scored}, but the audit sample had stopped that model from suppressing",
+        cause=Cause.HALTED,
+    ),
+    Row(
+        ~pl.col("known"),
+        Decision.REVIEW_UNFAMILIAR,
+        "{scored}, but was trained on no alert of this signature",
+        cause=Cause.UNKNOWN_SIGNATURE,
+    ),
+    Row(may_suppress(_THRESHOLD), Decision.SUPPRESS_MODEL, "{scored}, under {threshold}"),
+    # A known signature that scores as an attack needs no familiar rate to be shown as one.
+    Row(
+        _SCORE < _THRESHOLD,
+        Decision.REVIEW_UNFAMILIAR,
+        "{scored}, but no label vouched to it for this signature at such a rate",
+    ),
+    Row(
+        _SCORE >= ESCALATE_SCORE,
+        Decision.ESCALATE_MODEL,
+        f"{{scored}}, and from {ESCALATE_SCORE} an alert is escalated",
+    ),
+    Row(_SCORE.is_not_null(), Decision.REVIEW_MODEL, "{scored}, which is not under {threshold}"),
+)
+TABLE = (*_BEFORE_MODEL, _NO_MODEL, *_OF_MODEL)
 
 _SUPPRESSING = {decision.reason: decision for decision in Decision if decision.verdict == "suppress"}
-# What the audit and the switch make of each decision to suppress.
-_WITHHOLDING = {
-    reason: {
-        _SUPPRESSING[each.withheld]: each for each in Decision if each.withheld and each.reason == reason
-    }
-    for reason in ("audit", "suppression-off")
-}
-_BY_RULE = [int(decision) for decision in Decision if "rule" in (decision.reason, decision.withheld)]
-# The rows below memory's.
-_PAST_MEMORY = [
-    int(decision)
-    for decision in Decision
-    if (decision.withheld or decision.reason) in {"no-model", "unfamiliar", "model"}
-]
+# For each decision of the audit and of the switch, the one that it overrules.
+_OVERRULED = {decision: _SUPPRESSING[decision.withheld] for decision in Decision if decision.withheld}
 
 
 def decide(
-    facts: pl.DataFrame, settings: Triage, *, threshold: float | None, suppression_on: bool
+    facts: pl.DataFrame, settings: Triage, *, threshold: float | None, halted: bool, suppression_on: bool
 ) -> pl.DataFrame:
-    """Each alert's `decision`, `rule_id` and `lapse`. `threshold` is None unless a model may suppress."""
-    # An incident outranks a suppress rule, unless the rule names that very source.
-    in_force = pl.when("incident").then("naming_rule").otherwise("suppress_rule")
-    facts = facts.with_columns(memory.lapse(settings), suppress_rule=in_force)
-    table = [
-        (pl.col("escalate_rule").is_not_null(), Decision.ESCALATE_RULE),
-        (pl.col("unresolved"), Decision.ESCALATE_LABEL),
-        (pl.col("suppress_rule").is_not_null(), Decision.SUPPRESS_RULE),
-        (pl.col("incident"), Decision.REVIEW_INCIDENT),
-        (memory.remembered(pl.col("lapse")), Decision.SUPPRESS_LABEL),
-    ]
-    otherwise = Decision.REVIEW_NO_MODEL
-    if threshold is not None:
-        # A known signature that scores as an attack needs no familiar rate to be shown as one.
-        unfamiliar = ~pl.col("known") | (~pl.col("familiar") & (pl.col("score") < threshold))
-        table += [
-            (unfamiliar, Decision.REVIEW_UNFAMILIAR),
-            (may_suppress(threshold), Decision.SUPPRESS_MODEL),
-            (pl.col("score") >= ESCALATE_SCORE, Decision.ESCALATE_MODEL),
-        ]
-        otherwise = Decision.REVIEW_MODEL
-
-    applies = facts.select(test.fill_null(value=False).alias(row.name) for test, row in table)
-    decisions = np.select(
-        [column.to_numpy() for column in applies], [int(row) for _, row in table], int(otherwise)
+    """Each alert's `decision`, `cause`, `rule_id` and `lapse`. `threshold` is the scoring model's."""
+    facts = facts.with_columns(
+        memory.lapse(settings),
+        # An incident outranks a suppress rule, unless the rule names that very source.
+        suppress_rule=pl.when("incident").then("naming_rule").otherwise("suppress_rule"),
+        threshold=pl.lit(threshold, pl.Float32),
+        halted=halted,
     )
+    applies = facts.select(row.applies.fill_null(False).alias(str(at)) for at, row in enumerate(TABLE))
+    first = np.select([column.to_numpy() for column in applies], list(range(len(TABLE))))
+
+    decisions = np.array([int(row.decision) for row in TABLE])[first]
     overruling = "audit" if suppression_on else "suppression-off"
     is_overruled = _in_audit(facts, settings) if suppression_on else True
-    for hidden, shown in _WITHHOLDING[overruling].items():
-        decisions[(decisions == hidden) & is_overruled] = shown
-    decision = pl.Series("decision", decisions)
+    for shown, suppressed in _OVERRULED.items():
+        if shown.reason == overruling:
+            decisions[(decisions == suppressed) & is_overruled] = shown
+
+    by_rule = pl.Series([row.decision.reason == "rule" for row in TABLE]).gather(first)
     return facts.select(
-        decision,
-        rule_id=pl.when(decision.is_in(_BY_RULE)).then(pl.coalesce("escalate_rule", "suppress_rule")),
-        lapse=pl.when(decision.is_in(_PAST_MEMORY)).then("lapse"),
+        decision=decisions,
+        cause=pl.Series([row.cause for row in TABLE], dtype=pl.Int8).gather(first),
+        rule_id=pl.when(by_rule).then(pl.coalesce("escalate_rule", "suppress_rule")),
+        lapse=pl.when(pl.Series(first >= len(_BEFORE_MODEL))).then("lapse"),
+    )
+
+
+def row_of(decision: Decision, cause: int | None = None, *, scored: bool = True) -> Row:
+    """The row that applied to a stored alert, whether or not the audit or the switch then overruled it."""
+    rows = (*_BEFORE_MODEL, *_OF_MODEL) if scored else TABLE
+    return next(
+        row for row in rows if (row.decision, row.cause) == (_OVERRULED.get(decision, decision), cause)
     )
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from alertsieve_db.admin import restores
+from alertsieve_db.admin import restores, space
 from alertsieve_db.backends.base import driver_cursor
 from alertsieve_db.database import Database
 from alertsieve_db.errors import NoDatabase, StoreError
@@ -18,16 +18,28 @@ from alertsieve_db.schema.revisions import REVISION, VERSION_TABLE, revision_of
 _SUFFIXES = ("", "-wal", "-shm")
 
 
-def back_up(database: Database, target: Path) -> None:
-    """Copy the database as it is at one moment. The target appears whole or not at all."""
-    with database.read() as connection, _draft_of(target) as draft:
+def back_up(database: Database, target: Path, *, replace: bool, least_free: int) -> int:
+    """Copy the database as it is at one moment, whole or not at all, and return its size."""
+    if str(target.resolve()) in (f"{database.name}{suffix}" for suffix in _SUFFIXES):
+        raise StoreError(f"{target} is the database itself")
+    if target.exists() and not (replace and target.is_file()):
+        raise StoreError(f"{target} exists: choose another name, or replace a file with --force")
+    with database.read() as connection:
         if revision_of(connection) is None:
             raise NoDatabase(f"{database.name} holds no alertsieve database")
-        _copy(driver_cursor(connection).connection, draft)
+        if shutil.disk_usage(target.parent).free - (size := space.on_disk(connection)) < least_free:
+            raise StoreError(
+                f"a copy of {size >> 20:,} MB would leave less than disk.min_free_mb in {target.parent}"
+            )
+        with _draft_of(target) as draft:
+            _copy(driver_cursor(connection).connection, draft)
+    return size
 
 
 def restore(backup: Path, target: Path, now: int) -> Path | None:
     """Put a backup in place of a database that nothing has open. Returns where the old one now is."""
+    if target.is_dir():
+        raise StoreError(f"the database {target} is a folder: name a file in it")
     if target.exists() and target.samefile(backup):
         raise StoreError(f"{backup} is the database itself")
     with closing(_open_sound(backup)) as source:

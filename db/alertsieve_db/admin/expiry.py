@@ -26,6 +26,9 @@ from alertsieve_db.queries.filters import Filter
 from alertsieve_db.queries.forwarding import RELEASES
 from alertsieve_db.queries.ingest.rejects import RECORD_COUNT
 from alertsieve_db.schema.decisions import LAST_ESCALATED
+from alertsieve_db.schema.expressions import (
+    in_force,
+)
 from alertsieve_db.schema.tables import (
     IS_AUDITED,
     actions,
@@ -79,7 +82,7 @@ class Limits(NamedTuple):
 
 
 def _is_removable(limits: Limits) -> list[ColumnElement[bool]]:
-    is_true, label_action = selection.ALERT_COLUMNS["is_true"], selection.in_force(label_spans.c.action_id)
+    is_true, label_action = selection.ALERT_COLUMNS["is_true"], in_force(label_spans.c.action_id)
     snapshot = select(snapshots.c.last_alert_id).where(snapshots.c.stream_id == alerts.c.stream_id)
     sensor = select(streams.c.sensor_id).where(streams.c.id == alerts.c.stream_id).correlate(alerts)
     label_saw = select(actions.c.seen).where(actions.c.id == label_action.correlate(alerts)).correlate(alerts)

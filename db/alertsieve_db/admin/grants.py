@@ -4,14 +4,15 @@ from collections.abc import Iterator
 
 from sqlalchemy import Connection, inspect
 
-from alertsieve_db.schema import position_tables
+from alertsieve_db.backends.base import backend_of
 from alertsieve_db.schema.revisions import VERSION_TABLE
+from alertsieve_db.schema.tables import metadata
 from alertsieve_db.schema.views import VIEWS
 
 SENSOR, ANALYST = "alertsieve_sensor", "alertsieve_analyst"
 UPKEEP, REPORTING = "alertsieve_upkeep", "alertsieve_reporting"
 
-_TABLES = position_tables.sources.metadata.tables
+_TABLES = metadata.tables
 # What may hold traffic itself: passwords, cookies, mail.
 _PAYLOAD_TABLES = {"attachments", "rejects"}
 _PAYLOAD_COLUMNS = {"extra", "request", "data", "parser_state", "forwarding_mark"}
@@ -91,10 +92,7 @@ def lacking(connection: Connection, role: str) -> list[str]:
         if right in rights
         for name in names.split()
     ]
-    ask = "SELECT has_table_privilege(%s, %s)"
-    return sorted(
-        {name for right, name in wanted if not connection.exec_driver_sql(ask, (name, right)).scalar()}
-    )
+    return sorted({name for right, name in wanted if not backend_of(connection).may(connection, right, name)})
 
 
 def _for_writer(role: str, everything: str) -> Iterator[str]:

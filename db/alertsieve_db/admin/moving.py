@@ -9,8 +9,8 @@ from alertsieve_db.admin import restores
 from alertsieve_db.backends import bulk
 from alertsieve_db.database import Database
 from alertsieve_db.errors import StoreError
-from alertsieve_db.schema import position_tables
-from alertsieve_db.schema.tables import control, counters, daemons
+from alertsieve_db.queries.daemons import listed
+from alertsieve_db.schema.tables import control, counters, daemons, metadata
 
 _ROWS_AT_A_TIME = 20_000
 # For the tables that hold packets, models and snapshots.
@@ -19,11 +19,9 @@ _LARGE_ROWS_AT_A_TIME = 500
 
 def move(source: Database, target: Database, progress: Callable[[int, int], None]) -> dict[str, int]:
     """Copy in one transaction, and return each table's rows. The source is left as it is."""
-    tables = [
-        table
-        for table in position_tables.sources.metadata.tables.values()
-        if table not in (counters, daemons)
-    ]
+    if any(listed(source).values()):
+        raise StoreError(f"a daemon is writing to {source.name}: stop it first")
+    tables = [table for table in metadata.tables.values() if table not in (counters, daemons)]
     with source.read() as old, target.write() as new:
         target.backend.serialise(new, "migrate")
         if any(new.execute(select(table).limit(1)).first() for table in tables if table is not control):

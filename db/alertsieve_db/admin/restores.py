@@ -9,9 +9,7 @@ from collections.abc import Mapping
 from sqlalchemy import BigInteger, Connection, func, select, update
 
 from alertsieve_db.backends.base import backend_of
-from alertsieve_db.queries.selection import DAY
-from alertsieve_db.schema.position_tables import sources
-from alertsieve_db.schema.tables import alerts, control, counters, daily_totals, groups
+from alertsieve_db.schema.tables import DAY, alerts, control, counters, daily_totals, groups, sources
 
 # The origin of a SQLite backup, which no live database has.
 BACKUP = "backup"

@@ -48,6 +48,10 @@ class Backend(ABC):
         """Whether the user may alter a table."""
 
     @abstractmethod
+    def may(self, connection: Connection, right: str, table: str) -> bool:
+        """Whether the user has a right, such as DELETE, on a table."""
+
+    @abstractmethod
     def serialise(self, connection: Connection, name: str) -> None:
         """Wait until no other transaction has called this with the same name."""
 
@@ -66,6 +70,10 @@ class Backend(ABC):
     @abstractmethod
     def folded(self, column: ColumnElement[str], sought: str) -> ColumnElement[str]:
         """A column without its letter case, beyond ASCII too. See `Terms.folded`."""
+
+    @abstractmethod
+    def byte_at(self, data: bytes, place: ColumnElement[int]) -> ColumnElement[int]:
+        """One of some bytes from 1 to 127, counted from 0. Null beyond their end."""
 
     @abstractmethod
     def insert(

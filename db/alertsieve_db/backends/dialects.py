@@ -1,9 +1,6 @@
-"""How each database writes stored numbers as the times and words that users read."""
+"""How each database writes stored values as the times and JSON that users read."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-
-from alertsieve_db.schema.decisions import Decision
 
 
 @dataclass(frozen=True)
@@ -34,12 +31,3 @@ DIALECTS = {
         create="CREATE OR REPLACE VIEW",
     ),
 }
-
-
-def decision_word(column: str, word: Callable[[Decision], str | None]) -> str:
-    cases = " ".join(f"WHEN {decision:d} THEN '{word(decision)}'" for decision in Decision if word(decision))
-    return f"CASE {column} {cases} END"
-
-
-def label_word(column: str) -> str:
-    return f"CASE WHEN {column} THEN 'true-positive' WHEN NOT {column} THEN 'false-positive' END"

@@ -21,6 +21,7 @@ from sqlalchemy import (
     Text,
     any_,
     bindparam,
+    case,
     cast,
     create_engine,
     func,
@@ -175,6 +176,9 @@ class PostgreSQL(Backend):
         query = "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = %s::regclass"
         return bool(connection.exec_driver_sql(query, (table,)).scalar_one())
 
+    def may(self, connection: Connection, right: str, table: str) -> bool:
+        return bool(connection.scalar(func.has_table_privilege(table, right)))
+
     def serialise(self, connection: Connection, name: str) -> None:
         connection.exec_driver_sql("SELECT pg_advisory_xact_lock(%s)", (_key(name),))
 
@@ -211,6 +215,9 @@ class PostgreSQL(Backend):
         forms = {form: small for form, small in _cased_letters().items() if small in letters}
         whole = func.replace(column, _DOTTED_I, fold(_DOTTED_I))
         return func.translate(whole, "".join(forms), "".join(forms.values()), type_=Text)
+
+    def byte_at(self, data: bytes, place: ColumnElement[int]) -> ColumnElement[int]:
+        return case((place < len(data), func.get_byte(data, place)))
 
     def insert(
         self, connection: Connection, table: Table, rows: "pl.DataFrame", on_conflict: str = ""

@@ -141,6 +141,9 @@ class SQLite(Backend):
     def owns(self, connection: Connection, table: str) -> bool:
         return True
 
+    def may(self, connection: Connection, right: str, table: str) -> bool:
+        return True
+
     def serialise(self, connection: Connection, name: str) -> None:
         """SQLite has one writer at a time already."""
 
@@ -161,6 +164,9 @@ class SQLite(Backend):
 
     def folded(self, column: ColumnElement[str], sought: str) -> ColumnElement[str]:
         return func.fold(column, type_=Text)
+
+    def byte_at(self, data: bytes, place: ColumnElement[int]) -> ColumnElement[int]:
+        return func.unicode(func.substr(data, place + 1, 1))
 
     def insert(
         self, connection: Connection, table: Table, rows: "pl.DataFrame", on_conflict: str = ""

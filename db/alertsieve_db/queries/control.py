@@ -1,10 +1,12 @@
 """The switches and counters that every process watches."""
 
+import secrets
 from dataclasses import dataclass, fields
 
 from sqlalchemy import Connection, column, select, table, update
 
 from alertsieve_db.backends.base import backend_of
+from alertsieve_db.database import Database
 from alertsieve_db.schema.revisions import VERSION_TABLE, refuse_newer
 from alertsieve_db.schema.tables import control
 
@@ -57,3 +59,22 @@ def labels_changed(connection: Connection) -> None:
 
 def mutes_changed(connection: Connection) -> None:
     connection.execute(update(control).values(mute_revision=control.c.mute_revision + 1))
+
+
+# By this, all daemons on one database know the records that any of them has forwarded.
+_MARK = control.c.forwarding_mark
+
+
+def ensure_forwarding_mark(connection: Connection) -> str:
+    """Return the mark, which is drawn at random the first time, so that it cannot be guessed."""
+    connection.execute(update(control).where(_MARK.is_(None)).values({_MARK: secrets.token_hex(16)}))
+    return str(connection.scalar(select(_MARK)))
+
+
+def forwarding_mark(database: Database | None) -> str | None:
+    """Return the mark, or None if no output has ever started."""
+    if database is None:
+        return None
+    with database.read() as connection:
+        found: str | None = connection.scalar(select(_MARK))
+    return found

@@ -5,7 +5,8 @@ import operator
 import re
 import socket
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields
+from enum import Enum, auto
 from functools import reduce
 from typing import Any, Protocol
 
@@ -33,37 +34,58 @@ class Terms(Protocol):
     def ends_with(self, value: Any, text: str) -> Any: ...
 
 
+class Level(Enum):
+    """What a filter's field tells apart, and so which summaries can answer it."""
+
+    SENSOR = auto()
+    SIGNATURE = auto()
+    # A signature's revisions share a group, and so do a CEF class's severities.
+    REVISION = auto()
+    GROUP = auto()
+    # Single alerts, but the daily totals know it too.
+    TOTALS = auto()
+    ALERT = auto()
+
+
+def _at(level: Level) -> Any:
+    return field(default=None, metadata={"level": level})
+
+
 @dataclass(frozen=True)
 class Filter:
     """Every field that is set must match; any one value of it is enough. An empty tuple matches nothing."""
 
-    groups: tuple[int, ...] | None = None
-    sensor: tuple[str, ...] | None = None
+    groups: tuple[int, ...] | None = _at(Level.GROUP)
+    sensor: tuple[str, ...] | None = _at(Level.SENSOR)
     # gid:sid, a sid of generator 1, a CEF class id or vendor|product|class id, or a whole message.
-    signature: tuple[str, ...] | None = None
+    signature: tuple[str, ...] | None = _at(Level.SIGNATURE)
     # Part of the message, in any letter case.
-    message: tuple[str, ...] | None = None
-    priority: tuple[int, ...] | None = None
+    message: tuple[str, ...] | None = _at(Level.REVISION)
+    priority: tuple[int, ...] | None = _at(Level.REVISION)
     # Addresses, networks, or the names that stand in for addresses. `host` is either end.
-    src: tuple[str, ...] | None = None
-    dst: tuple[str, ...] | None = None
-    host: tuple[str, ...] | None = None
-    ids: tuple[int, ...] | None = None
-    src_port: tuple[int, ...] | None = None
-    dst_port: tuple[int, ...] | None = None
-    port: tuple[int, ...] | None = None
-    verdict: tuple[str, ...] | None = None
-    since: int | None = None
-    until: int | None = None
+    src: tuple[str, ...] | None = _at(Level.GROUP)
+    dst: tuple[str, ...] | None = _at(Level.GROUP)
+    host: tuple[str, ...] | None = _at(Level.GROUP)
+    ids: tuple[int, ...] | None = _at(Level.ALERT)
+    src_port: tuple[int, ...] | None = _at(Level.ALERT)
+    dst_port: tuple[int, ...] | None = _at(Level.ALERT)
+    port: tuple[int, ...] | None = _at(Level.ALERT)
+    verdict: tuple[str, ...] | None = _at(Level.TOTALS)
+    since: int | None = _at(Level.TOTALS)
+    until: int | None = _at(Level.TOTALS)
 
     def __bool__(self) -> bool:
-        return any(getattr(self, field.name) is not None for field in fields(self))
+        return any(value is not None for value in vars(self).values())
+
+    def only(self, *levels: Level) -> "Filter":
+        """The same without the fields of other levels."""
+        names = (each.name for each in fields(self) if each.metadata["level"] in levels)
+        return Filter(**{name: getattr(self, name) for name in names})
 
     @property
     def splits_groups(self) -> bool:
         """Whether it can match some of a group's alerts and not others."""
-        # A rule's revisions share a group, and so do a CEF class's severities.
-        return bool(replace(self, groups=None, sensor=None, signature=None, src=None, dst=None, host=None))
+        return bool(self.only(Level.REVISION, Level.TOTALS, Level.ALERT))
 
     def group_conditions(self, terms: Terms) -> list[Any]:
         """The conditions on what a group's alerts share."""
@@ -111,6 +133,11 @@ def network_of(text: str) -> ipaddress.IPv4Network | ipaddress.IPv6Network | Non
         if re.fullmatch(r"\d*\.[\d.*]*([/:-].*)?|[\da-fA-F]*:[\da-fA-F.]*:[\da-fA-F:.]*(/.*)?|", text):
             raise ValueError(f"{text!r} is not an address or a network such as 10.0.0.0/8") from None
         return None
+
+
+def host_condition(address: str | None, name: str | None) -> str:
+    """What a filter's `src` or `dst` must be to match just this end, whatever its name looks like."""
+    return address or NAME_PREFIX + (name or "")
 
 
 def fold(text: str) -> str:

@@ -3,46 +3,47 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import polars as pl
 from sqlalchemy import (
     Boolean,
     ColumnElement,
     Connection,
-    Select,
     Text,
-    case,
-    exists,
     false,
     func,
-    literal_column,
     select,
     text,
 )
 
 from alertsieve_db.backends import bulk
 from alertsieve_db.backends.base import backend_of
-from alertsieve_db.queries.filters import Filter
+from alertsieve_db.queries.filters import Filter, Level
+from alertsieve_db.schema.expressions import (
+    BLOCK,
+    IS_RELEASED,
+    Query,
+    Value,
+    in_force,
+)
 from alertsieve_db.schema.tables import (
     BLOCK_SIZE,
+    DAY,
     alerts,
     daily_totals,
     group_labels,
     groups,
     label_spans,
-    releases,
     sensors,
     signatures,
 )
 
-DAY = 86_400_000_000
 # Past this many groups, reading a block of alerts is quicker than looking each group up in it.
 MOST_GROUPS_TO_PROBE = 10_000
 MOST_RULES_TO_PROBE = 20
 
 _ENDS = ("src_ip", "dst_ip", "src_name", "dst_name", "src_key", "dst_key")
-_SHARED: dict[str, ColumnElement[Any]] = {
+_SHARED: dict[str, Value] = {
     "sensor": sensors.c.name,
     **{
         column.name: column for column in signatures.c if column.name not in {"id", "digest", "removed_count"}
@@ -50,30 +51,19 @@ _SHARED: dict[str, ColumnElement[Any]] = {
 }
 
 
-def in_force(value: ColumnElement[Any]) -> ColumnElement[Any]:
-    """A column of the label that is in force on an alert."""
-    return (
-        select(case((label_spans.c.last_ordinal >= alerts.c.ordinal, value)))
-        .where(label_spans.c.group_id == alerts.c.group_id, label_spans.c.first_ordinal <= alerts.c.ordinal)
-        .order_by(label_spans.c.first_ordinal.desc())
-        .limit(1)
-        .scalar_subquery()
-    )
-
-
-GROUP_COLUMNS: dict[str, ColumnElement[Any]] = {
+GROUP_COLUMNS: dict[str, Value] = {
     **{column.name: column for column in group_labels.c},
     **{column.name: column for column in groups.c if column.name != "id"},
     **_SHARED,
     "group_id": groups.c.id,
 }
-ALERT_COLUMNS: dict[str, ColumnElement[Any]] = {
+ALERT_COLUMNS: dict[str, Value] = {
     **{column.name: column for column in alerts.c},
     **{name: groups.c[name] for name in (*_ENDS, "sensor_id")},
     **_SHARED,
     "is_true": in_force(label_spans.c.is_true).cast(Boolean),
     "attack_type": in_force(label_spans.c.attack_type).cast(Text),
-    "released": exists().where(releases.c.alert_id == alerts.c.id),
+    "released": IS_RELEASED,
 }
 # What it takes to make an alert batch again.
 BATCH_COLUMNS = (
@@ -93,11 +83,11 @@ _BLOCKS = text(f"""
 
 
 class SqlTerms:
-    def __init__(self, connection: Connection, columns: dict[str, ColumnElement[Any]]) -> None:
+    def __init__(self, connection: Connection, columns: dict[str, Value]) -> None:
         self._connection, self._columns = connection, columns
         self.used: set[str] = set()
 
-    def column(self, name: str) -> ColumnElement[Any]:
+    def column(self, name: str) -> Value:
         self.used.add(name)
         return self._columns[name]
 
@@ -123,7 +113,7 @@ class SqlTerms:
         return func.substr(value, func.length(value) - len(text) + 1) == text
 
 
-def group_query(connection: Connection, match: Filter, columns: Sequence[str]) -> Select[*tuple[Any, ...]]:
+def group_query(connection: Connection, match: Filter, columns: Sequence[str]) -> Query:
     """The groups that hold an alert that matches, going by their newest message and priority.
 
     Columns are names in GROUP_COLUMNS.
@@ -132,7 +122,7 @@ def group_query(connection: Connection, match: Filter, columns: Sequence[str]) -
     conditions = match.group_conditions(terms)
     if match.since is not None:
         conditions.append(groups.c.last_seen >= match.since)
-    if replace(match, since=None, priority=None, message=None).splits_groups:
+    if replace(match, since=None).only(Level.ALERT, Level.TOTALS):
         conditions.append(groups.c.id.in_(alert_query(connection, match, ["group_id"]).correlate(None)))
     query = (
         select(*(terms.column(name).label(name) for name in columns)).select_from(groups).where(*conditions)
@@ -142,7 +132,7 @@ def group_query(connection: Connection, match: Filter, columns: Sequence[str]) -
     return _with_names(query, terms.used, groups.c.signature_id)
 
 
-def alert_query(connection: Connection, match: Filter, columns: Sequence[str]) -> Select[*tuple[Any, ...]]:
+def alert_query(connection: Connection, match: Filter, columns: Sequence[str]) -> Query:
     """The alerts that match, in no order. Columns are names in ALERT_COLUMNS."""
     return _alert_query(connection, match, columns, _Scope(connection, match))
 
@@ -213,8 +203,8 @@ def blocks_between(connection: Connection, first_id: int, last_id: int) -> list[
 
 def _by_group(connection: Connection, match: Filter) -> Filter:
     """A filter for the groups that can hold a match. It goes by rule: messages and priorities change."""
-    shared = Filter(**{name: getattr(match, name) for name in ("groups", "sensor", "src", "dst", "host")})
-    if described := Filter(signature=match.signature, message=match.message, priority=match.priority):
+    shared = match.only(Level.SENSOR, Level.GROUP)
+    if described := match.only(Level.SIGNATURE, Level.REVISION):
         conditions = described.group_conditions(SqlTerms(connection, _SHARED))
         query = select(signatures.c.rule).where(*conditions).distinct()
         rules = tuple(connection.scalars(query.limit(MOST_RULES_TO_PROBE + 1)))
@@ -225,12 +215,11 @@ def _by_group(connection: Connection, match: Filter) -> Filter:
 
 def _alert_query(
     connection: Connection, match: Filter, columns: Sequence[str], scope: _Scope, block: int | None = None
-) -> Select[*tuple[Any, ...]]:
+) -> Query:
     terms = SqlTerms(connection, ALERT_COLUMNS)
     conditions = [*match.group_conditions(terms), *match.alert_conditions(terms)]
     if scope.group_ids is not None:
-        block_of_alert = literal_column(f"({alerts.name}.id / {BLOCK_SIZE})", alerts.c.id.type)
-        conditions.append(bulk.among(connection, block_of_alert, scope.blocks if block is None else [block]))
+        conditions.append(bulk.among(connection, BLOCK, scope.blocks if block is None else [block]))
         conditions.append(bulk.among(connection, alerts.c.group_id, scope.group_ids))
     elif block is not None:
         conditions.append(
@@ -246,9 +235,7 @@ def _alert_query(
     return _with_names(query, terms.used, alerts.c.signature_id)
 
 
-def _with_names(
-    query: Select[*tuple[Any, ...]], used: set[str], signature_id: ColumnElement[int]
-) -> Select[*tuple[Any, ...]]:
+def _with_names(query: Query, used: set[str], signature_id: ColumnElement[int]) -> Query:
     if "sensor" in used:
         query = query.outerjoin(sensors, sensors.c.id == groups.c.sensor_id)
     if used & (_SHARED.keys() - {"sensor"}):

@@ -47,6 +47,13 @@ class Lapse(IntEnum):
     BURST = 4
 
 
+class Cause(IntEnum):
+    """Which row of the verdict table applied, where its decision alone would point to another."""
+
+    HALTED = 1
+    UNKNOWN_SIGNATURE = 2
+
+
 LAST_ESCALATED = int(Decision.ESCALATE_MODEL)
 FIRST_SUPPRESSED = int(Decision.SUPPRESS_RULE)
 VERDICTS = ("escalate", "review", "suppress")

@@ -2,14 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from sqlalchemy import (
-    BigInteger,
     ColumnElement,
     Double,
     FromClause,
-    Select,
     exists,
     func,
     literal,
@@ -18,8 +15,17 @@ from sqlalchemy import (
     union_all,
 )
 
-from alertsieve_db.backends.dialects import Dialect, decision_word
-from alertsieve_db.schema.decisions import FIRST_SUPPRESSED, LAST_ESCALATED
+from alertsieve_db.backends.dialects import Dialect
+from alertsieve_db.schema.decisions import Decision
+from alertsieve_db.schema.expressions import (
+    IS_UNDOING,
+    Query,
+    Value,
+    has_verdict,
+    named,
+    total,
+    undoing,
+)
 from alertsieve_db.schema.tables import (
     actions,
     activations,
@@ -34,9 +40,6 @@ from alertsieve_db.schema.tables import (
     sensors,
     signatures,
 )
-
-Query = Select[*tuple[Any, ...]]
-Value = ColumnElement[Any]
 
 
 @dataclass(frozen=True)
@@ -61,13 +64,11 @@ class Scope:
 View = Callable[[Scope], Query]
 
 
-def _named(**columns: Value) -> Query:
-    return select(*(value.label(name) for name, value in columns.items()))
-
-
-def _sum(value: Value, where: ColumnElement[bool] | None = None) -> Value:
-    total = func.sum(value)
-    return func.coalesce(total if where is None else total.filter(where), 0).cast(BigInteger)
+def decision_word(decision: Value, name: str) -> Value:
+    """The `verdict`, `reason` or `withheld` of a stored decision."""
+    # As text, since PostgreSQL cannot group by an expression that has parameters.
+    cases = (f"WHEN {each:d} THEN '{word}'" for each in Decision if (word := getattr(each, name)))
+    return literal_column(f"CASE {decision} {' '.join(cases)} END")
 
 
 def _share(part: Value, whole: Value) -> Value:
@@ -77,30 +78,29 @@ def _share(part: Value, whole: Value) -> Value:
 def _volumes(totals: FromClause) -> dict[str, Value]:
     count, decision = totals.c.alert_count, totals.c.decision
     return {
-        "alerts": _sum(count),
-        "escalated": _sum(count, decision <= LAST_ESCALATED),
-        "for_review": _sum(count, decision.between(LAST_ESCALATED + 1, FIRST_SUPPRESSED - 1)),
-        "suppressed": _sum(count, decision >= FIRST_SUPPRESSED),
+        "alerts": total(count),
+        "escalated": total(count, has_verdict(decision, "escalate")),
+        "for_review": total(count, has_verdict(decision, "review")),
+        "suppressed": total(count, has_verdict(decision, "suppress")),
     }
 
 
 def _daily(scope: Scope) -> Query:
     day, volumes = scope.totals.c.day, _volumes(scope.totals)
     reduction = _share(volumes["suppressed"], volumes["alerts"])
-    return _named(day=scope.day(day), **volumes, reduction=reduction).group_by(day)
+    return named(day=scope.day(day), **volumes, reduction=reduction).group_by(day)
 
 
 def _verdicts(scope: Scope) -> Query:
     totals = scope.totals
-    verdict: Value = literal_column(decision_word(str(totals.c.decision), lambda decision: decision.verdict))
-    reason: Value = literal_column(decision_word(str(totals.c.decision), lambda decision: decision.reason))
+    verdict, reason = (decision_word(totals.c.decision, name) for name in ("verdict", "reason"))
     return (
-        _named(
+        named(
             day=scope.day(totals.c.day),
             sensor=sensors.c.name,
             verdict=verdict,
             reason=reason,
-            alerts=_sum(totals.c.alert_count),
+            alerts=total(totals.c.alert_count),
         )
         .join_from(totals, sensors, sensors.c.id == totals.c.sensor_id)
         .group_by(totals.c.day, sensors.c.name, verdict, reason)
@@ -110,23 +110,23 @@ def _verdicts(scope: Scope) -> Query:
 def _signatures(scope: Scope) -> Query:
     totals, volumes = scope.totals, _volumes(scope.totals)
     by_revision = (
-        _named(id=totals.c.signature_id, alerts=volumes["alerts"], suppressed=volumes["suppressed"])
+        named(id=totals.c.signature_id, alerts=volumes["alerts"], suppressed=volumes["suppressed"])
         .group_by(totals.c.signature_id)
         .subquery("by_revision")
     )
     by_rule = (
-        _named(
+        named(
             newest=func.max(signatures.c.id),
-            alerts=_sum(by_revision.c.alerts),
-            suppressed=_sum(by_revision.c.suppressed),
+            alerts=total(by_revision.c.alerts),
+            suppressed=total(by_revision.c.suppressed),
         )
         .join_from(by_revision, signatures, signatures.c.id == by_revision.c.id)
         .group_by(signatures.c.rule)
         .subquery("by_rule")
     )
     labelled = (
-        _named(
-            rule=signatures.c.rule, tp=_sum(group_labels.c.true_count), fp=_sum(group_labels.c.false_count)
+        named(
+            rule=signatures.c.rule, tp=total(group_labels.c.true_count), fp=total(group_labels.c.false_count)
         )
         .join_from(group_labels, groups, groups.c.id == group_labels.c.group_id)
         .join(signatures, signatures.c.id == groups.c.signature_id)
@@ -135,7 +135,7 @@ def _signatures(scope: Scope) -> Query:
         .subquery("labelled")
     )
     return (
-        _named(
+        named(
             rule=signatures.c.rule,
             gid=signatures.c.gid,
             sid=signatures.c.sid,
@@ -153,7 +153,7 @@ def _signatures(scope: Scope) -> Query:
 
 def _hosts(scope: Scope) -> Query:
     def end(name: str) -> Query:
-        return _named(
+        return named(
             host=func.coalesce(groups.c[f"{name}_ip"], groups.c[f"{name}_name"]),
             alerts=groups.c.alert_count,
             sent=groups.c.alert_count if name == "src" else literal(0),
@@ -162,12 +162,12 @@ def _hosts(scope: Scope) -> Query:
 
     ends = union_all(end("src"), end("dst")).subquery("ends")
     return (
-        _named(
+        named(
             host=ends.c.host,
-            alerts=_sum(ends.c.alerts),
-            as_source=_sum(ends.c.sent),
-            as_destination=_sum(ends.c.alerts) - _sum(ends.c.sent),
-            open_alerts=_sum(ends.c.open),
+            alerts=total(ends.c.alerts),
+            as_source=total(ends.c.sent),
+            as_destination=total(ends.c.alerts) - total(ends.c.sent),
+            open_alerts=total(ends.c.open),
             groups=func.count(),
         )
         .where(ends.c.host.is_not(None))
@@ -177,7 +177,7 @@ def _hosts(scope: Scope) -> Query:
 
 def _groups(scope: Scope) -> Query:
     return (
-        _named(
+        named(
             group_id=groups.c.id,
             sensor=sensors.c.name,
             src=func.coalesce(groups.c.src_ip, groups.c.src_name),
@@ -204,7 +204,7 @@ def _suppressed(scope: Scope) -> Query:
 
 
 def _labels(scope: Scope) -> Query:
-    entries, undoing = label_entries.c, actions.alias("undoing")
+    entries = label_entries.c
     own = [entries.action_id == actions.c.id, *scope.covers(entries.group_id)]
     size = entries.last_ordinal - entries.first_ordinal + 1
 
@@ -212,27 +212,27 @@ def _labels(scope: Scope) -> Query:
         return select(value).where(*own).scalar_subquery()
 
     released = (
-        _named(action_id=releases.c.action_id, alerts=func.count())
+        named(action_id=releases.c.action_id, alerts=func.count())
         .where(*scope.covers(releases.c.group_id))
         .group_by(releases.c.action_id)
         .subquery("released")
     )
     query = (
-        _named(
+        named(
             action_id=actions.c.id,
             time=scope.time(actions.c.at),
             kind=actions.c.kind,
             who=actions.c.who,
             source=actions.c.source,
             groups=of_entries(func.count(entries.group_id.distinct())),
-            labelled_true=of_entries(_sum(size, entries.is_true)),
-            labelled_false=of_entries(_sum(size, ~entries.is_true)),
+            labelled_true=of_entries(total(size, entries.is_true)),
+            labelled_false=of_entries(total(size, ~entries.is_true)),
             released=func.coalesce(released.c.alerts, 0),
             undoes=actions.c.undoes,
             undone_by=undoing.c.id,
             note=actions.c.note,
         )
-        .outerjoin_from(actions, undoing, undoing.c.undoes == actions.c.id)
+        .outerjoin_from(actions, undoing, IS_UNDOING)
         .outerjoin(released, released.c.action_id == actions.c.id)
     )
     if scope.group_ids is None:
@@ -245,12 +245,12 @@ def _labels(scope: Scope) -> Query:
 
 def _models(scope: Scope) -> Query:
     activated = (
-        _named(model_id=activations.c.model_id, at=func.max(activations.c.at))
+        named(model_id=activations.c.model_id, at=func.max(activations.c.at))
         .group_by(activations.c.model_id)
         .subquery("activated")
     )
-    hidden = select(_sum(model_totals.c.hidden)).where(model_totals.c.model_id == models.c.id)
-    return _named(
+    hidden = select(total(model_totals.c.hidden)).where(model_totals.c.model_id == models.c.id)
+    return named(
         model_id=models.c.id,
         created=scope.time(models.c.created_at),
         kind=models.c.kind,

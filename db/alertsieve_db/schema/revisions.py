@@ -5,7 +5,7 @@ from sqlalchemy import Connection, inspect
 from alertsieve_db.errors import StoreError
 
 # The newest revision in migrations/. Knowing it saves every command from importing Alembic.
-REVISION = "0002"
+REVISION = "0003"
 VERSION_TABLE = "alertsieve_version"
 
 

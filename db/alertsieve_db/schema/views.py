@@ -1,54 +1,66 @@
 """The views that users query. They are made again after every migration."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
-from sqlalchemy import Connection, make_url
+from sqlalchemy import Connection, case, literal_column, make_url
 
-from alertsieve_db.backends.dialects import DIALECTS, Dialect, decision_word, label_word
-from alertsieve_db.schema.report_views import REPORT_VIEWS, Scope, View
-
-
-def _from_label_in_force(value: str) -> str:
-    return f"""(SELECT CASE WHEN l.last_ordinal >= a.ordinal THEN {value} END FROM label_spans l
-        WHERE l.group_id = a.group_id AND l.first_ordinal <= a.ordinal
-        ORDER BY l.first_ordinal DESC LIMIT 1)"""
-
-
-def _alerts(sql: Dialect) -> str:
-    return f"""
-        SELECT a.id, n.name AS sensor, a.group_id, {sql.time.format("a.time")} AS time,
-            s.gid, s.sid, s.rev, s.signature, s.classification, s.priority,
-            a.protocol, g.src_ip, a.src_port, g.dst_ip, a.dst_port, a.length,
-            {decision_word("a.decision", lambda decision: decision.verdict)} AS verdict,
-            a.score,
-            {decision_word("a.decision", lambda decision: decision.reason)} AS reason,
-            a.model_id, a.predicted_type, a.original,
-            {_from_label_in_force(label_word("l.is_true"))} AS label,
-            {_from_label_in_force("l.attack_type")} AS attack_type,
-            {sql.json.format("a.extra")} AS extra,
-            s.rule, g.src_name, g.dst_name,
-            {decision_word("a.decision", lambda decision: decision.withheld)} AS would_suppress,
-            EXISTS (SELECT 1 FROM releases r WHERE r.alert_id = a.id) AS released
-        FROM alert_rows a
-        LEFT JOIN alert_groups g ON g.id = a.group_id
-        LEFT JOIN signatures s ON s.id = a.signature_id
-        LEFT JOIN sensors n ON n.id = g.sensor_id"""
+from alertsieve_db.backends.dialects import DIALECTS, Dialect
+from alertsieve_db.schema.expressions import (
+    IS_RELEASED,
+    Query,
+    in_force,
+    named,
+)
+from alertsieve_db.schema.report_views import REPORT_VIEWS, Scope, decision_word
+from alertsieve_db.schema.tables import alerts, groups, label_spans, sensors, signatures
 
 
-def _whole(view: View, sql: Dialect) -> str:
+def _alerts(scope: Scope) -> Query:
+    is_true = label_spans.c.is_true
+    columns = named(
+        id=alerts.c.id,
+        sensor=sensors.c.name,
+        group_id=alerts.c.group_id,
+        time=scope.time(alerts.c.time),
+        **{
+            name: signatures.c[name]
+            for name in ("gid", "sid", "rev", "signature", "classification", "priority")
+        },
+        **{
+            name: (groups if name.endswith("_ip") else alerts).c[name]
+            for name in ("protocol", "src_ip", "src_port", "dst_ip", "dst_port", "length")
+        },
+        verdict=decision_word(alerts.c.decision, "verdict"),
+        score=alerts.c.score,
+        reason=decision_word(alerts.c.decision, "reason"),
+        **{name: alerts.c[name] for name in ("model_id", "predicted_type", "original")},
+        label=in_force(case((is_true, "true-positive"), (~is_true, "false-positive"))),
+        attack_type=in_force(label_spans.c.attack_type),
+        extra=literal_column(scope.sql.json.format(alerts.c.extra)),
+        rule=signatures.c.rule,
+        src_name=groups.c.src_name,
+        dst_name=groups.c.dst_name,
+        would_suppress=decision_word(alerts.c.decision, "withheld"),
+        released=IS_RELEASED,
+    )
+    return (
+        columns.outerjoin_from(alerts, groups, groups.c.id == alerts.c.group_id)
+        .outerjoin(signatures, signatures.c.id == alerts.c.signature_id)
+        .outerjoin(sensors, sensors.c.id == groups.c.sensor_id)
+    )
+
+
+VIEWS = {"alerts": _alerts, **REPORT_VIEWS}
+
+
+def definition(name: str, sql: Dialect) -> str:
+    """A view's query, in a database's own SQL."""
     kind: Any = make_url(f"{sql.dialect}://").get_dialect()
     # With the driver's own style of parameter, a % would be doubled.
     dialect = kind(paramstyle="named")
-    return str(view(Scope(sql)).compile(dialect=dialect, compile_kwargs={"literal_binds": True}))
-
-
-VIEWS: dict[str, Callable[[Dialect], str]] = {
-    "alerts": _alerts,
-    **{name: partial(_whole, view) for name, view in REPORT_VIEWS.items()},
-}
+    return str(VIEWS[name](Scope(sql)).compile(dialect=dialect, compile_kwargs={"literal_binds": True}))
 
 
 @contextmanager
@@ -68,7 +80,10 @@ def remade(connection: Connection) -> Iterator[None]:
             f"DROP VIEW {connection.dialect.identifier_preparer.quote_identifier(name)}"
         )
     yield
-    _create_all(connection)
+    sql = DIALECTS[connection.dialect.name]
+    for name in VIEWS:
+        statement = f"{sql.create} {name} AS {definition(name, sql)}"
+        connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
     for name, statement in found.items():
         if name not in VIEWS:
             connection.exec_driver_sql(statement)
@@ -78,10 +93,3 @@ def drop_all(connection: Connection) -> None:
     """For a revision that changes a column under a view. On PostgreSQL, `grants` must then be run again."""
     for name in VIEWS:
         connection.exec_driver_sql(f"DROP VIEW IF EXISTS {name}")
-
-
-def _create_all(connection: Connection) -> None:
-    sql = DIALECTS[connection.dialect.name]
-    for name, query in VIEWS.items():
-        statement = f"{sql.create} {name} AS {query(sql)}"
-        connection.exec_driver_sql(statement, execution_options={"no_parameters": True})

@@ -1,6 +1,7 @@
 """Shell completion."""
 
 import click
+from click.shell_completion import get_completion_class
 
 
 @click.command()
@@ -14,8 +15,6 @@ def completion(ctx: click.Context, shell: str) -> None:
       eval "$(alertsieve completion bash)"    in ~/.bashrc, and likewise for zsh
       alertsieve completion fish > ~/.config/fish/completions/alertsieve.fish
     """
-    from click.shell_completion import get_completion_class
-
     completer = get_completion_class(shell)
     assert completer is not None
     click.echo(completer(ctx.find_root().command, {}, "alertsieve", "_ALERTSIEVE_COMPLETE").source())

@@ -1,28 +1,28 @@
 """The commands that look at the queue and at alerts."""
 
-import sys
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import click
+from sqlalchemy import Connection
 
 from alertsieve import times
+from alertsieve.cli import queue_layout
 from alertsieve.cli.options import HOST, ID, filter_options, json_option, limit_option
 from alertsieve.cli.printing import print_json, print_sections, print_table, say, warn
 from alertsieve.cli.session import Session, with_session
-from alertsieve.desk.orders import ORDERS
+from alertsieve.desk import details, explanation, sections
+from alertsieve.desk.normalised import normalised
+from alertsieve.desk.queue import ORDERS, list_queue
+from alertsieve.desk.timeline import episodes, newest_alerts
+from alertsieve.serialising.results import for_json
 from alertsieve.text import counted
 from alertsieve_db.queries.filters import Filter
-
-if TYPE_CHECKING:
-    from sqlalchemy import Connection
-
-    from alertsieve_db.queries.records import Record
 
 QUEUE_JSON_GROUPS = 2000
 TIMELINE_ALERTS = 10_000
 
-_order_option = click.option(
+order_option = click.option(
     "--order",
     "--sort",
     type=click.Choice(list(ORDERS), case_sensitive=False),
@@ -31,12 +31,16 @@ _order_option = click.option(
 )
 _alert_argument = click.argument("alert_id", metavar="[ID]", type=ID, required=False)
 _group_option = click.option(
-    "--group", "group_id", type=ID, metavar="ID", help="A group's newest alert instead."
+    "--group",
+    "group_id",
+    type=ID,
+    metavar="ID",
+    help="A group's newest alert instead; of an open group, a shown one.",
 )
 
 
 @click.command()
-@_order_option
+@order_option
 @limit_option(f"a screenful, or {QUEUE_JSON_GROUPS:,} with --json")
 @click.option("--all", "with_closed", is_flag=True, help="Also groups that have no open alert.")
 @filter_options()
@@ -54,15 +58,12 @@ def queue(
       alertsieve queue --since 2h --host 10.0.0.0/8
       alertsieve queue --order noisy --limit 50
     """
-    from alertsieve.cli import queue_layout
-    from alertsieve.desk.queue import group_as_json, list_queue
-
     default = QUEUE_JSON_GROUPS if as_json else queue_layout.groups_on_a_screen()
     most = default if limit is None else limit or None
     listing = list_queue(session.open(), match, order=order, limit=most, with_closed=with_closed)
+    rows: Sequence[object]
     if as_json:
-        rows = listing.groups[:most]
-        print_json([group_as_json(group) for group in rows])
+        print_json(rows := listing.groups[:most])
     else:
         rows = queue_layout.arranged(
             listing.incidents, abridged=limit is None and listing.group_count > default
@@ -75,37 +76,10 @@ def queue(
         )
 
 
-@click.command()
-@_order_option
-@filter_options()
-@with_session
-def review(session: Session, order: str, match: Filter) -> None:
-    """Work through the queue on one screen, a key a decision.
-
-    t true, f false, m mute, s skip, n note, u undo. Keys 1 to 5 widen a decision from one group to a
-    signature, with or without a host or network. ? lists every key.
-
-    \b
-    Example:
-      alertsieve review --order common
-    """
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        raise click.ClickException(
-            "review needs a terminal (over SSH, use ssh -t); scripts use queue and label"
-        )
-    from alertsieve.desk.review.app import Review
-
-    app = Review(session.open(), match, session.config.triage, order)
-    app.run()
-    sys.exit(app.return_code)
-
-
-def _chosen_alert(connection: "Connection", alert_id: int | None, group_id: int | None) -> "Record":
-    from alertsieve.desk import details
-
+def _chosen_alert(connection: Connection, alert_id: int | None, group_id: int | None) -> details.Details:
     if group_id is not None and alert_id is None:
-        alert_id = details.newest_of_group(connection, group_id)
-    elif alert_id is None or group_id is not None:
+        return details.newest_of_group(connection, group_id)
+    if alert_id is None or group_id is not None:
         raise click.UsageError("give either an alert's ID or --group")
     return details.find_alert(connection, alert_id)
 
@@ -123,19 +97,16 @@ def show(session: Session, alert_id: int | None, group_id: int | None, as_json: 
       alertsieve show 1041
       alertsieve show --group 17 --json
     """
-    from alertsieve.desk import details, sections
-    from alertsieve.desk.normalised import scaled_attributes
-
     with session.open().read() as connection:
         alert = _chosen_alert(connection, alert_id, group_id)
-        scaled = scaled_attributes(connection, alert)
+        scaled = normalised(connection, alert)
     if as_json:
-        print_json(details.as_json(alert) | scaled)
+        print_json(for_json(alert) | for_json(scaled))
         return
     print_sections(sections.of_alert(alert))
     say()
-    say(f"Attributes, normalised by IUR to [0.1, 0.9] over {scaled['normalised_by']}")
-    print_table([{"attribute": name, **values} for name, values in scaled["attributes"].items()], empty="")
+    say(f"Attributes, normalised by IUR to [0.1, 0.9] over {scaled.normalised_by}")
+    print_table([{"attribute": name, **vars(each)} for name, each in scaled.attributes.items()], empty="")
 
 
 @click.command()
@@ -152,8 +123,6 @@ def explain(session: Session, alert_id: int | None, group_id: int | None, as_jso
     Example:
       alertsieve explain 1041
     """
-    from alertsieve.desk import explanation, sections
-
     with session.open().read() as connection:
         alert = _chosen_alert(connection, alert_id, group_id)
         explained = explanation.explain(connection, alert)
@@ -175,27 +144,23 @@ def timeline(session: Session, host: str, limit: int | None, match: Filter, as_j
     Example:
       alertsieve timeline 10.0.0.5 --since 1d
     """
-    from alertsieve.desk import sections
-    from alertsieve.desk.timeline import episodes, newest_alerts
-    from alertsieve.serialising.fields import as_in_view
-
     with session.open().read() as connection:
         most = TIMELINE_ALERTS if limit is None else limit or None
         alerts, is_cut = newest_alerts(connection, replace(match, host=(host,)), most)
     if as_json:
-        print_json([as_in_view(alert) for alert in alerts])
+        print_json(alerts)
     else:
         rows = [
             {
-                "time": times.readable(run["time"]),
-                "lasted": times.span(run["last_time"] - run["time"]),
-                "alerts": run["count"],
-                "first id": run["id"],
-                "group": run["group_id"],
-                "verdict": run["verdict"],
-                "label": run["label"],
-                "flow": sections.flow(run),
-                "signature": run["signature"] or run["rule"],
+                "time": times.readable(run.first.time),
+                "lasted": times.span(run.last_time - run.first.time),
+                "alerts": run.count,
+                "first id": run.first.id,
+                "group": run.first.group_id,
+                "verdict": run.first.verdict,
+                "label": run.first.label,
+                "flow": sections.flow(run.first),
+                "signature": run.first.title,
             }
             for run in episodes(alerts)
         ]

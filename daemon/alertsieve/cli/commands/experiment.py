@@ -4,15 +4,15 @@ import json
 import sys
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+import polars as pl
 
 from alertsieve.errors import UserError
 from alertsieve.experiments.options import EXPERIMENTS, Options
-
-if TYPE_CHECKING:
-    from alertsieve.experiments.report import Report
+from alertsieve.experiments.plots import CAN_PLOT
+from alertsieve.experiments.report import Report
 
 EXISTING = click.Path(exists=True, path_type=Path)
 
@@ -65,8 +65,6 @@ def experiment(name: str, out: Path | None, columns: str | None, as_json: bool, 
         click.echo(json.dumps({"notes": report.notes, "tables": tables}))
     else:
         _print(report)
-        from alertsieve.experiments.plots import CAN_PLOT
-
         lacking = "" if CAN_PLOT else "; for plots too, install the extra `plots`"
         click.echo(f"\nTables{' and plots' if CAN_PLOT else ''} are in {folder}{lacking}")
 
@@ -76,9 +74,7 @@ def _progress(step: str) -> None:
         click.echo(f"{step}...", err=True)
 
 
-def _print(report: "Report") -> None:
-    import polars as pl
-
+def _print(report: Report) -> None:
     click.echo("\n".join(report.notes))
     for table in report.tables.values():
         if table.printed:

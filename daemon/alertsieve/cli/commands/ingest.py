@@ -1,28 +1,72 @@
 """The commands that read logs."""
 
+import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+import polars as pl
 
 from alertsieve import times
-from alertsieve.cli.commands.run import run as run
-from alertsieve.cli.options import json_option, read_options
+from alertsieve.admin.disk import DiskGuard
+from alertsieve.cli.options import TEXT, Checked, Decorator, json_option
 from alertsieve.cli.printing import print_json, print_table, progress, say, warn
 from alertsieve.cli.session import Session, with_session
+from alertsieve.formats.names import FORMAT_NAMES
+from alertsieve.pipeline.commit import Stored
+from alertsieve.pipeline.ingest import ingest as store_logs
+from alertsieve.pipeline.retry import retry as read_again
+from alertsieve.pipeline.sources import watches
+from alertsieve.serialising.json_lines import json_lines
+from alertsieve.service import logs
+from alertsieve.tail.reader import Reader
 from alertsieve.text import counted
-
-if TYPE_CHECKING:
-    from alertsieve.pipeline.commit import Stored
+from alertsieve_db.queries.ingest import rejects as stored_rejects
 
 PARSED_FIELDS = (
     *("sensor", "time", "gid", "sid", "rev", "signature", "classification", "priority", "protocol"),
     *("src_ip", "src_port", "dst_ip", "dst_port", "length", "rule", "src_name", "dst_name", "extra"),
 )
 _PATH = click.Path(readable=False, allow_dash=True)
+
+
+def _columns(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\s,]+", text))
+
+
+def read_options(*without: str) -> Decorator:
+    """How to read a log. Each reaches the command under its own name, as None if it was not given."""
+    options: dict[str, dict[str, Any]] = {
+        "format": {
+            "type": click.Choice(FORMAT_NAMES, case_sensitive=False),
+            "help": "By default, detected from the content.",
+        },
+        "sensor": {
+            "type": TEXT,
+            "metavar": "NAME",
+            "help": "The vantage point. By default, this host's name.",
+        },
+        "timezone": {
+            "metavar": "ZONE",
+            "help": "Of times that name none, such as UTC. By default, this host's.",
+        },
+        "year": {"type": int, "metavar": "YEAR", "help": "Of the first alert, if the log has no years."},
+        "columns": {
+            "type": Checked("names", _columns),
+            "help": "The CSV columns, as the sensor's configuration lists them.",
+        },
+        "maps": {"metavar": "DIR", "help": "A folder of sid-msg.map and its like, or of rule files."},
+    }
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        for name in reversed([name for name in options if name not in without]):
+            command = click.option(f"--{name}", **options[name])(command)
+        return command
+
+    return decorate
 
 
 @click.command()
@@ -39,14 +83,6 @@ def ingest(session: Session, paths: tuple[str, ...], as_json: bool, **options: A
     Example:
       alertsieve ingest /var/log/snort/snort.u2.* --maps /etc/snort
     """
-    from alertsieve.service import process_tuning
-
-    process_tuning.spare_cpu()
-
-    from alertsieve.admin.disk import DiskGuard
-    from alertsieve.pipeline.ingest import ingest
-    from alertsieve.pipeline.sources import watches
-    from alertsieve.service import logs
 
     logs.set_up(daemon=False)
     sources = watches(session.config, paths, **options)
@@ -59,7 +95,7 @@ def ingest(session: Session, paths: tuple[str, ...], as_json: bool, **options: A
             report(done, total)
             floor.require_room()
 
-        result = ingest(database, sources, session.config.triage, after_batch)
+        result = store_logs(database, sources, session.config.triage, after_batch)
     _print_stored(result.stored, as_json=as_json, duplicates=result.duplicates)
     for note in result.notes:
         warn(f"Note: {note}")
@@ -72,7 +108,7 @@ def ingest(session: Session, paths: tuple[str, ...], as_json: bool, **options: A
 
 
 def _print_stored(
-    stored: "Stored", *, as_json: bool, duplicates: Mapping[tuple[str, str], int] | None = None
+    stored: Stored, *, as_json: bool, duplicates: Mapping[tuple[str, str], int] | None = None
 ) -> None:
     verdicts = {verdict: stored.count(verdict) for verdict in ("escalate", "review", "suppress")}
     if as_json:
@@ -106,12 +142,6 @@ def parse(session: Session, paths: tuple[str, ...], **options: Any) -> None:
     Example:
       alertsieve parse alert_fast.txt --year 2026 | head -1
     """
-    import polars as pl
-
-    from alertsieve.pipeline.sources import watches
-    from alertsieve.serialising.json_lines import json_lines
-    from alertsieve.tail.reader import Reader
-
     has_alerts: dict[str, bool] = {}
     # Nothing is stored, so an output's file can come to no harm.
     sources = [replace(watch, outputs=()) for watch in watches(session.config, paths, **options)]
@@ -151,12 +181,8 @@ def rejects(session: Session, retry: bool, limit: int, as_json: bool, **options:
     Example:
       alertsieve rejects --retry --columns "timestamp proto src_ap dst_ap rule"
     """
-    from alertsieve_db.queries.ingest import rejects as stored_rejects
-
     database = session.open()
     if retry:
-        from alertsieve.pipeline.retry import retry as read_again
-
         _print_stored(read_again(database, session.config, options), as_json=as_json)
         return
     with database.read() as connection:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -18,12 +18,15 @@ from alertsieve.cli.options import (
 )
 from alertsieve.cli.printing import confirm, print_json, say, warn
 from alertsieve.cli.session import Session, with_session
-from alertsieve.text import counted
+from alertsieve.feedback import labelling, targets
+from alertsieve.feedback.actions import Author
+from alertsieve.feedback.files.darpa import label_alerts
+from alertsieve.feedback.files.darpa_list import read_list
+from alertsieve.feedback.files.label_file import read_labels
+from alertsieve.feedback.labelling import Outcome
+from alertsieve.feedback.targets import Coverage
+from alertsieve.text import counted, in_groups
 from alertsieve_db.queries.filters import Filter
-
-if TYPE_CHECKING:
-    from alertsieve.feedback.labelling import Outcome
-    from alertsieve.feedback.targets import Coverage
 
 _LABELS = {
     "true-positive": True,
@@ -90,9 +93,6 @@ def label(
       alertsieve label --signature 1:2003068 --src 10.0.0.0/8 --as fp --dry-run
       alertsieve label --darpa tcpdump.list --timezone America/New_York
     """
-    from alertsieve.feedback import labelling, targets
-    from alertsieve.feedback.actions import Author
-
     match = replace(match, ids=ids or None)
     if file or darpa:
         if word or attack_type or (file and (darpa or match)):
@@ -108,13 +108,8 @@ def label(
 
     database = session.open()
     if file:
-        from alertsieve.feedback.files.label_file import read_labels
-
         target = targets.by_id(database, read_labels(file))
     elif darpa:
-        from alertsieve.feedback.files.darpa import label_alerts
-        from alertsieve.feedback.files.darpa_list import read_list
-
         connections = read_list(darpa, timezone or session.config.timezone)
         target = targets.of_alerts(database, label_alerts(database, connections, match, literal=literal_key))
     else:
@@ -123,15 +118,15 @@ def label(
         )
         target = replace(target, overrules=target.overrules or replace_true)
 
-    source = "file" if file else "darpa" if darpa else "analyst"
+    origin = "file" if file else "darpa" if darpa else "analyst"
     try:
         if dry_run or not (yes or file or darpa or _is_named(match)):
-            labelling.require_some(covered := targets.preview(database, target, source))
+            labelling.require_some(covered := targets.preview(database, target, origin))
             if dry_run:
                 print_json(_counts(covered)) if as_json else say(f"Would label {_described(covered)}.")
                 return
             confirm(f"Label {_described(covered)}?", yes=False)
-        outcome, covered = labelling.label(database, target, Author(source=source, note=note))
+        outcome, covered = labelling.label(database, target, Author(session.user, origin, note))
     except labelling.AllSparedError as error:
         raise click.ClickException(f"{error}. --replace-true labels them false") from None
     _report(outcome, f"Labelled {_described(covered)}.", as_json=as_json, more=_counts(covered))
@@ -147,13 +142,10 @@ def undo(session: Session, action: int | None, note: str | None, as_json: bool) 
 
     By default your latest; repeat to go further back. Alerts that a mistaken label has hidden come back.
     """
-    from alertsieve.feedback import labelling
-    from alertsieve.feedback.actions import Author
-
-    outcome = labelling.undo(session.open(), Author(note=note), session.config.triage, action)
+    outcome = labelling.undo(session.open(), Author(session.user, note=note), session.config.triage, action)
     _report(
         outcome,
-        f"Undid an action on {counted(outcome.alerts, 'alert')} in {counted(outcome.groups, 'group')}.",
+        f"Undid an action on {in_groups(outcome.alerts, outcome.groups)}.",
         as_json=as_json,
     )
 
@@ -176,9 +168,6 @@ def resolve(
     Example:
       alertsieve resolve --group 17 --note "host rebuilt"
     """
-    from alertsieve.feedback import labelling, targets
-    from alertsieve.feedback.actions import Author
-
     if not match:
         raise click.UsageError("say which groups: give --group or filters")
     database = session.open()
@@ -186,12 +175,12 @@ def resolve(
     labelling.require_some(covered := targets.preview(database, target))
     if dry_run:
         counts = {"alerts": covered.alerts, "groups": covered.groups}
-        print_json(counts) if as_json else say(f"Would resolve {_size(covered)}.")
+        print_json(counts) if as_json else say(f"Would resolve {covered.size}.")
         return
     if not _is_named(match):
-        confirm(f"Resolve {_size(covered)}?", yes=yes)
-    outcome = labelling.resolve(database, target, Author(note=note))
-    _report(outcome, f"Resolved {_size(covered)}.", as_json=as_json)
+        confirm(f"Resolve {covered.size}?", yes=yes)
+    outcome = labelling.resolve(database, target, Author(session.user, note=note))
+    _report(outcome, f"Resolved {covered.size}.", as_json=as_json)
 
 
 @click.command()
@@ -219,9 +208,6 @@ def release(
     Example:
       alertsieve release --host 10.0.0.5 --since 1d
     """
-    from alertsieve.feedback import labelling
-    from alertsieve.feedback.actions import Author
-
     match = replace(match, ids=ids or None)
     if not match:
         raise click.UsageError("say which alerts: give ids, --group or filters")
@@ -234,7 +220,7 @@ def release(
         return
     if not _is_named(match):
         confirm(f"Release {what}?", yes=yes)
-    _report(labelling.release(database, match, Author(note=note)), "", as_json=as_json)
+    _report(labelling.release(database, match, Author(session.user, note=note)), "", as_json=as_json)
 
 
 def _is_named(match: Filter) -> bool:
@@ -242,12 +228,8 @@ def _is_named(match: Filter) -> bool:
     return bool(match.ids or match.groups)
 
 
-def _size(covered: "Coverage") -> str:
-    return f"{counted(covered.alerts, 'alert')} in {counted(covered.groups, 'group')}"
-
-
-def _described(covered: "Coverage") -> str:
-    text = f"{_size(covered)}: {covered.true:,} true-positive, {covered.false:,} false-positive"
+def _described(covered: Coverage) -> str:
+    text = f"{covered.size}: {covered.true:,} true-positive, {covered.false:,} false-positive"
     if covered.types:
         text += f" ({', '.join(f'{name} {count:,}' for name, count in covered.types.items())})"
     if covered.replaced:
@@ -257,11 +239,11 @@ def _described(covered: "Coverage") -> str:
     return text
 
 
-def _counts(covered: "Coverage") -> dict[str, Any]:
+def _counts(covered: Coverage) -> dict[str, Any]:
     return {name: getattr(covered, name) for name in ("true", "false", "types", "spared", "replaced")}
 
 
-def _report(outcome: "Outcome", done: str, *, as_json: bool, more: dict[str, Any] | None = None) -> None:
+def _report(outcome: Outcome, done: str, *, as_json: bool, more: dict[str, Any] | None = None) -> None:
     if as_json:
         print_json(vars(outcome) | (more or {}))
     else:

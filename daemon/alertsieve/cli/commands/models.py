@@ -1,4 +1,4 @@
-"""The commands that train and choose models."""
+"""The commands that list and choose models."""
 
 import json
 from collections.abc import Mapping
@@ -7,75 +7,17 @@ from typing import Any
 import click
 
 from alertsieve import times
-from alertsieve.cli.options import TEXT, json_option
-from alertsieve.cli.printing import percent, print_fields, print_json, print_table, progress, say
+from alertsieve.cli.options import json_option
+from alertsieve.cli.printing import percent, print_fields, print_json, print_table, say
 from alertsieve.cli.session import Session, with_session
-from alertsieve.learn.names import MODEL_NAMES, SAMPLER_NAMES
+from alertsieve.training import activation
+from alertsieve_db.queries import control
+from alertsieve_db.queries import models as stored
 
-MOST_SUSPECTS = 20
-_RESUME = "`alertsieve models resume` lets it go on."
-_BUDGET = click.FloatRange(0, 0.2, min_open=True)
-
-
-@click.command()
-@click.option(
-    "--model",
-    type=click.Choice([*MODEL_NAMES, "auto"], case_sensitive=False),
-    help="By default, the active model's kind, or else xgboost.",
-)
-@click.option(
-    "--sampler",
-    type=click.Choice(SAMPLER_NAMES, case_sensitive=False),
-    help="Resample the training rows first.",
-)
-@click.option(
-    "--miss-budget",
-    type=_BUDGET,
-    metavar="SHARE",
-    help="Of true alerts that may be hidden. By default, 0.005.",
-)
-@click.option(
-    "--attack-type", "attack_types", multiple=True, type=TEXT, help="Learn to name only these types."
-)
-@click.option(
-    "--update", is_flag=True, help="Tune the active ANFIS model on the labels given since it was trained."
-)
-@json_option
-@with_session
-def train(session: Session, update: bool, as_json: bool, **options: Any) -> None:
-    """Train on the labels; use the new model if it is no worse.
-
-    \b
-    Examples:
-      alertsieve train
-      alertsieve train --model anfis --sampler smote
-    """
-    from msgspec.structs import replace
-
-    from alertsieve.feedback.actions import current_user
-    from alertsieve.training.trainer import train
-
-    settings = replace(session.config.training, **{name: value for name, value in options.items() if value})
-    with progress("Training"):
-        result = train(session.open(), settings, who=current_user(), update=update)
-    suspects = [vars(suspect) for suspect in result.suspects]
-    if as_json:
-        print_json(vars(result) | {"suspects": suspects})
-        return
-    say(f"{result.summary[0].upper()}{result.summary[1:]}.")
-    if result.figures:
-        _print_figures(result.figures)
-    if result.halted:
-        say(f"It hides nothing, because {result.halted}. {_RESUME}")
-    if result.outcome == "kept":
-        say(f"`alertsieve models activate {result.model_id}` uses it all the same.")
-    if suspects:
-        say()
-        say(f"Labels that look wrong ({min(len(suspects), MOST_SUSPECTS)} of {len(suspects):,}):")
-        print_table(suspects[:MOST_SUSPECTS], empty="")
+RESUME = "`alertsieve models resume` lets it go on."
 
 
-def _print_figures(figures: Mapping[str, Any]) -> None:
+def print_figures(figures: Mapping[str, Any]) -> None:
     # Counts, and no confidence bound: an attack's alerts and groups are not independent trials.
     def within(count: str, total: str, budget: str) -> str:
         part, whole = figures[count], figures[total]
@@ -131,9 +73,6 @@ def list_models(session: Session, as_json: bool) -> None:
 
 
 def _described(session: Session) -> list[dict[str, Any]]:
-    from alertsieve_db.queries import control
-    from alertsieve_db.queries import models as stored
-
     with session.open().read() as connection:
         switches, rows = control.read(connection), stored.describe_all(connection)
     return [
@@ -194,9 +133,9 @@ def show(session: Session, model_id: int | None, as_json: bool) -> None:
         f"Model {model['id']} ({model['kind']}), "
         f"trained {model['created_at'][:19]}Z{', active' if model['active'] else ''}."
     )
-    _print_figures(model)
+    print_figures(model)
     if model["halted"]:
-        say(f"It has stopped suppressing, because {model['halted']}. {_RESUME}")
+        say(f"It has stopped suppressing, because {model['halted']}. {RESUME}")
 
 
 @models.command()
@@ -204,10 +143,7 @@ def show(session: Session, model_id: int | None, as_json: bool) -> None:
 @with_session
 def activate(session: Session, model_id: int) -> None:
     """Make a stored model the active one."""
-    from alertsieve.feedback.actions import current_user
-    from alertsieve.training import activation
-
-    activation.activate(session.open(), model_id, current_user())
+    activation.activate(session.open(), model_id, session.user)
     say(f"Model {model_id} is active.")
 
 
@@ -215,10 +151,7 @@ def activate(session: Session, model_id: int) -> None:
 @with_session
 def rollback(session: Session) -> None:
     """Return to the model that was active before."""
-    from alertsieve.feedback.actions import current_user
-    from alertsieve.training import activation
-
-    model_id = activation.roll_back(session.open(), current_user())
+    model_id = activation.roll_back(session.open(), session.user)
     say("No model is active." if model_id is None else f"Model {model_id} is active.")
 
 
@@ -229,7 +162,4 @@ def resume(session: Session) -> None:
 
     The audit starts a new sample. Train first, so that the model has learnt from what was missed.
     """
-    from alertsieve.feedback.actions import current_user
-    from alertsieve.training import activation
-
-    say(f"Model {activation.resume(session.open(), current_user())} may suppress again.")
+    say(f"Model {activation.resume(session.open(), session.user)} may suppress again.")

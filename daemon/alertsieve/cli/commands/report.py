@@ -1,21 +1,25 @@
-"""The commands that take data out: reports, queries, sensor suppressions and alerts."""
+"""The commands that print reports and queries. They get by without polars."""
 
+import json
 import sys
 from itertools import islice
 
 import click
 
-from alertsieve import times
-from alertsieve.cli.options import SMALL_ID, TEXT, filter_options, json_option, limit_option
-from alertsieve.cli.printing import output_file, print_json, print_table, progress, warn
+from alertsieve.cli.options import TEXT, filter_options, json_option, limit_option
+from alertsieve.cli.printing import output_file, print_json, print_table, warn
 from alertsieve.cli.session import Session, with_session
-from alertsieve_db.queries.desk.report_names import REPORT_ORDERS
+from alertsieve.reports.page import render_page
+from alertsieve.reports.rows import for_people, report_rows
+from alertsieve.serialising.values import portable, write_csv, write_json_array
+from alertsieve_db.queries.desk import user_queries
+from alertsieve_db.queries.desk.reports import REPORT_ORDERS, column_names
 from alertsieve_db.queries.filters import Filter
 
 TABLE_ROWS, PAGE_ROWS, DATA_ROWS = 30, 15, 1000
 # A table is aligned in memory. CSV and JSON are written as they are read.
 MOST_QUERY_ROWS_IN_A_TABLE = 10_000
-LEAST_LABELLED = 50
+
 
 _format_option = click.option(
     "--format",
@@ -25,7 +29,6 @@ _format_option = click.option(
     help="By default, a table.",
 )
 _csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
-_output_option = click.option("-o", "--output", metavar="FILE", default="-", help="Write to a file.")
 
 
 def _chosen_form(form: str, *, as_json: bool, as_csv: bool) -> str:
@@ -79,14 +82,10 @@ def report(
       alertsieve report signatures --since 7d --csv
       alertsieve report --html report.html
     """
-    from alertsieve.reports.rows import for_people, report_rows
-
     form = _chosen_form(form, as_json=as_json, as_csv=as_csv)
     if html is not None:
         if name or form != "table":
             raise click.UsageError("--html writes every report: give no NAME and no other format")
-        from alertsieve.reports.page import render_page
-
         with session.open().read() as connection:
             page = render_page(connection, match, PAGE_ROWS if limit is None else limit or None)
         with output_file(html, keep=session.location) as file:
@@ -98,9 +97,6 @@ def report(
     with session.open().read() as connection:
         rows = report_rows(connection, name, match, most and most + 1)
     if form == "csv":
-        from alertsieve.serialising.spreadsheets import write_csv
-        from alertsieve_db.queries.desk.reports import column_names
-
         write_csv(sys.stdout, column_names(name), (row.values() for row in rows[:most]))
     elif form == "json":
         print_json(rows[:most])
@@ -126,12 +122,6 @@ def sql(session: Session, query: str, form: str, as_csv: bool, as_json: bool) ->
     Example:
       alertsieve sql "SELECT verdict, count(*) FROM alerts GROUP BY verdict"
     """
-    import json
-
-    from alertsieve.serialising.spreadsheets import write_csv
-    from alertsieve.serialising.values import portable, write_json_array
-    from alertsieve_db.queries.desk import user_queries
-
     form = _chosen_form(form, as_json=as_json, as_csv=as_csv)
     text = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if query == "-" else query
     with user_queries.run(session.open(), text) as (names, found):
@@ -152,100 +142,3 @@ def sql(session: Session, query: str, form: str, as_csv: bool, as_json: bool) ->
         print_table(list(islice(flat, MOST_QUERY_ROWS_IN_A_TABLE)), empty="No rows.")
         if next(flat, None) is not None:
             warn(f"Listed the first {MOST_QUERY_ROWS_IN_A_TABLE:,}; --csv and --json give every row.")
-
-
-@click.command()
-@click.option(
-    "--format",
-    "syntax",
-    type=click.Choice(["snort2", "snort3", "suricata"], case_sensitive=False),
-    default="snort2",
-    show_default=True,
-    help="threshold.conf, Lua, or threshold.config.",
-)
-@click.option(
-    "--min-alerts",
-    type=SMALL_ID,
-    metavar="N",
-    default=LEAST_LABELLED,
-    show_default=True,
-    help="How many alerts labelled false a suppression needs.",
-)
-@_output_option
-@filter_options("src_port", "dst_port", "port", "verdict")
-@json_option
-@with_session
-def tune(session: Session, syntax: str, min_alerts: int, output: str, match: Filter, as_json: bool) -> None:
-    """Propose sensor suppressions for proven false positives.
-
-    One is proposed only if every stored alert that it matches lies in a group labelled false, and none is
-    open or was blocked. Filters choose the groups to start from; the checks always cover all of history.
-
-    \b
-    Example:
-      alertsieve tune --format suricata >> threshold.config
-    """
-    import json
-
-    from alertsieve.serialising.values import write_json_array
-    from alertsieve.tuning.suppressions import candidates
-    from alertsieve.tuning.syntax import threshold_lines
-
-    with session.open().read() as connection:
-        found = candidates(connection, match, min_alerts)
-    safe = [each for each in found if not each.objection(syntax)]
-    with output_file(output, keep=session.location) as file:
-        if as_json:
-            seen = ("first_seen", "last_seen")
-            rows = (vars(each) | {name: times.iso(getattr(each, name)) for name in seen} for each in safe)
-            write_json_array(file, map(json.dumps, rows))
-        else:
-            file.writelines(f"{line}\n" for line in threshold_lines(safe, syntax))
-    for each in islice((each for each in found if each.objection(syntax)), 10):
-        warn(f"Not proposed: {each.gid}:{each.sid} {each.track} {each.ip}, because {each.objection(syntax)}.")
-    if not found:
-        warn(f"Nothing to propose: no rule and address has {min_alerts:,} alerts labelled false.")
-
-
-@click.command()
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["eve", "cef", "csv"], case_sensitive=False),
-    default="eve",
-    show_default=True,
-    help="JSON lines in the shape of EVE, CEF lines, or CSV.",
-)
-@click.option("--all", "suppressed", is_flag=True, help="Also suppressed alerts.")
-@click.option(
-    "--payloads", is_flag=True, help="Also payloads, requests and other fields, which can hold passwords."
-)
-@_output_option
-@filter_options()
-@json_option
-@with_session
-def export(
-    session: Session, form: str, suppressed: bool, payloads: bool, output: str, match: Filter, as_json: bool
-) -> None:
-    """Write alerts out, as the outputs do.
-
-    Suppressed alerts are left out unless they were released, or --all or --verdict asks for them.
-    With --json, the EVE records form one array.
-
-    \b
-    Example:
-      alertsieve export --format cef --since 1d -o alerts.cef
-    """
-    from alertsieve.forwarding.export import matching_alerts, write_alerts
-
-    if as_json and form != "eve":
-        raise click.UsageError(f"give --json or --format {form}, not both")
-    with (
-        session.open().read() as connection,
-        output_file(output, keep=session.location) as file,
-        progress("Exporting", hidden=file.isatty()) as advance,
-    ):
-        alerts = matching_alerts(
-            connection, match, advance, suppressed=suppressed or bool(match.verdict), payloads=payloads
-        )
-        write_alerts(file, alerts, "json" if as_json else form, payloads=payloads)

@@ -18,7 +18,11 @@ from alertsieve.cli.options import (
 )
 from alertsieve.cli.printing import confirm, print_json, print_table, say
 from alertsieve.cli.session import Session, with_session
-from alertsieve.text import counted
+from alertsieve.feedback import labelling, mutes
+from alertsieve.feedback.actions import Author
+from alertsieve.text import counted, in_groups
+from alertsieve.triage.rule_files import list_rules
+from alertsieve_db.queries import control
 from alertsieve_db.queries.filters import Filter
 
 
@@ -50,21 +54,17 @@ def mute(
     Example:
       alertsieve mute --src 10.0.9.5 --reason "our vulnerability scanner" --for 90d
     """
-    from alertsieve.feedback import mutes
-    from alertsieve.feedback.actions import current_user
-
     database = session.open()
     rule = mutes.mute_rule(database, match, reason, expires)
     reach = mutes.reach(database, rule.match)
     history = (
-        f"{counted(reach.alerts, 'stored alert')} in {counted(reach.groups, 'group')}, "
-        f"{reach.labelled_true:,} labelled true"
+        f"{in_groups(reach.alerts, reach.groups, 'stored alert')}, {reach.labelled_true:,} labelled true"
     )
     mute_id = None
     if not dry_run:
         if reach.labelled_true:
             confirm(f"This matches {history}. Mute all the same?", yes=yes)
-        mute_id = mutes.add_mute(database, rule, current_user())
+        mute_id = labelling.mute(database, rule, Author(session.user))
     if as_json:
         print_json({"id": mute_id, "expires": times.iso(expires), **vars(reach)})
         return
@@ -81,13 +81,10 @@ def mute(
 @with_session
 def unmute(session: Session, mute_id: int, release: bool) -> None:
     """End a mute."""
-    from alertsieve.feedback import labelling, mutes
-    from alertsieve.feedback.actions import Author
-
-    rule = mutes.remove_mute(session.open(), mute_id)
+    rule = labelling.unmute(session.open(), mute_id)
     say(f"Ended mute {mute_id}: {rule.describe()}.")
     if release:
-        outcome = labelling.release_muted(session.open(), mute_id, Author())
+        outcome = labelling.release_muted(session.open(), mute_id, Author(session.user))
         say(f"Released {counted(outcome.released, 'suppressed alert')}.")
 
 
@@ -105,9 +102,6 @@ def rules(session: Session, path: Path | None, dry_run: bool, as_json: bool) -> 
     Example:
       alertsieve rules new-rules.toml --dry-run
     """
-    from alertsieve.feedback import mutes
-    from alertsieve.triage.rule_files import list_rules
-
     database = session.open()
     when = times.iso if as_json else times.readable
     configured = session.config.triage.rules
@@ -139,8 +133,6 @@ def suppression(session: Session, state: str | None) -> None:
 
     While it is off every alert is shown, and records what would have been decided.
     """
-    from alertsieve_db.queries import control
-
     with session.open().write() as connection:
         if state:
             control.set_suppression(connection, on=state == "on")

@@ -1,13 +1,17 @@
 """The `run` command."""
 
-import os
-import signal
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
-from alertsieve.cli.options import DURATION, read_options
+from alertsieve.cli.commands.ingest import read_options
+from alertsieve.cli.options import DURATION
 from alertsieve.cli.session import Session, with_session
+from alertsieve.config.loading import database_location, load_config
+from alertsieve.pipeline.sources import watches
+from alertsieve.service import daemon, logs
+from alertsieve.service.worker import Plan
 
 
 @click.command()
@@ -25,22 +29,6 @@ def run(session: Session, paths: tuple[str, ...], retrain_every: str | None, **o
     Example:
       alertsieve run /var/log/snort/alert_fast.txt --timezone UTC
     """
-    # While the imports take their second, there is nothing to finish or to reload.
-    signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: os._exit(0))
-
-    from alertsieve.service import process_tuning
-
-    process_tuning.spare_cpu()
-    process_tuning.spare_memory()
-
-    from msgspec.structs import replace
-
-    from alertsieve.config.loading import database_location, load_config
-    from alertsieve.pipeline.sources import watches
-    from alertsieve.service import daemon, logs
-    from alertsieve.service.plan import Plan
 
     def make_plan() -> Plan:
         config = load_config(session.config_path)

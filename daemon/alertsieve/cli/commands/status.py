@@ -1,21 +1,25 @@
-"""The commands that say how a deployment is."""
+"""The commands that set up a deployment, and say how it is."""
 
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
 
 import click
 
 from alertsieve import times
-from alertsieve.cli.options import json_option
+from alertsieve.admin.install import install as install_service
+from alertsieve.cli.options import TEXT, dry_run_option, json_option
 from alertsieve.cli.printing import percent, print_fields, print_json, print_table, say
 from alertsieve.cli.session import Session, with_session
 from alertsieve.errors import UserError
+from alertsieve.health.checks import findings
+from alertsieve.health.concerns import Concern, Level, concerns
+from alertsieve.health.findings import PROBLEM, Finding
+from alertsieve.health.status import Status, gather
+from alertsieve.serialising.results import for_json
 from alertsieve.text import counted
 from alertsieve_db.errors import OldSchema, StoreError
-
-if TYPE_CHECKING:
-    from alertsieve.health.status import Status
+from alertsieve_db.queries.ingest import gaps
 
 # With more than this, sources that were only imported are left out.
 _MOST_SOURCES = 20
@@ -35,12 +39,6 @@ def status(session: Session, all_sources: bool, dismiss_gaps: bool, as_json: boo
     Example:
       alertsieve status --json | jq .problems
     """
-    import msgspec
-
-    from alertsieve.health.concerns import Concern, Level, concerns
-    from alertsieve.health.status import gather
-    from alertsieve_db.queries.ingest import gaps
-
     found = None
     try:
         database = session.open(upgrade=False)
@@ -57,7 +55,7 @@ def status(session: Session, all_sources: bool, dismiss_gaps: bool, as_json: boo
     level = max((problem.level for problem in problems), default=Level.OK)
     if as_json:
         listed = [{"level": problem.level.name.lower(), "message": problem.message} for problem in problems]
-        details = _with_iso_times(msgspec.to_builtins(found)) or {}
+        details = for_json(found) if found else {}
         print_json({"status": level.name.lower(), "problems": listed, **details})
     else:
         for line in [f"{problem.level.name}: {problem.message}" for problem in problems] or ["OK"]:
@@ -67,15 +65,7 @@ def status(session: Session, all_sources: bool, dismiss_gaps: bool, as_json: boo
     sys.exit(level)
 
 
-def _with_iso_times(value: Any, name: str = "") -> Any:
-    if isinstance(value, dict) and name != "backlog":
-        return {key: _with_iso_times(item, key) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_iso_times(item) for item in value]
-    return times.iso(value) if value is not None and name.rpartition("_")[2] == "at" else value
-
-
-def _print_status(found: "Status", *, all_sources: bool) -> None:
+def _print_status(found: Status, *, all_sources: bool) -> None:
     say()
     print_fields(_fields(found))
     say()
@@ -97,7 +87,7 @@ def _print_status(found: "Status", *, all_sources: bool) -> None:
         say(f"--all-sources also lists {counted(unlisted, 'other source')}.")
 
 
-def _fields(found: "Status") -> Iterator[tuple[str, str]]:
+def _fields(found: Status) -> Iterator[tuple[str, str]]:
     def ago(moment: int) -> str:
         return f"{times.span(found.at - moment)} ago"
 
@@ -149,9 +139,6 @@ def check(session: Session, paths: tuple[str, ...], as_json: bool) -> None:
     Example:
       sudo alertsieve check
     """
-    from alertsieve.health.checks import findings
-    from alertsieve.health.findings import PROBLEM, Finding
-
     try:
         found = list(findings(session.config_path, session.config, session.location, paths))
     except UserError as error:
@@ -162,3 +149,33 @@ def check(session: Session, paths: tuple[str, ...], as_json: bool) -> None:
         for finding in found:
             say(f"{finding.level:8} {finding.subject}: {finding.message}")
     sys.exit(int(any(finding.level == PROBLEM for finding in found)))
+
+
+@click.command()
+@click.option("--source", "sources", multiple=True, type=TEXT, metavar="PATH", help="A log to follow.")
+@click.option(
+    "--root",
+    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
+    default="/",
+    help="Install under this folder, as for an image.",
+)
+@dry_run_option
+def install(sources: tuple[str, ...], root: Path, dry_run: bool) -> None:
+    """Install the systemd unit, its user and a configuration.
+
+    An existing configuration is kept, and the paths that it names are let through the sandbox. So run it
+    again after an upgrade, or after naming a new folder.
+
+    \b
+    Example:
+      sudo alertsieve install --source /var/log/suricata/eve.json
+    """
+    for step in install_service(root, sources, dry_run=dry_run):
+        say(f"would {step}" if dry_run else step)
+    if not dry_run:
+        say()
+        say("Next: name your logs in /etc/alertsieve/alertsieve.toml, unless they are there already, then")
+        say("  sudo alertsieve install     # if you changed any path")
+        say("  sudo alertsieve check")
+        say("  sudo systemctl enable --now alertsieve")
+        say("  sudo usermod -aG alertsieve ANALYST")

@@ -1,17 +1,25 @@
-"""The commands that keep a database: pruning, backing up, restoring and moving."""
+"""The commands that keep a database: pruning, upgrading, backing up, restoring, moving and granting."""
 
-import shutil
 import threading
 from pathlib import Path
 
 import click
 
 from alertsieve import times
+from alertsieve.admin.disk import MB, over_limit
+from alertsieve.admin.retention import Pruner
 from alertsieve.cli.options import DURATION, TEXT, dry_run_option, yes_option
 from alertsieve.cli.printing import confirm, progress, say, warn
 from alertsieve.cli.session import Session, with_session
+from alertsieve.config.settings import Retention
 from alertsieve.errors import UserError
 from alertsieve.text import counted
+from alertsieve_db.admin import backups, expiry, moving
+from alertsieve_db.admin import grants as roles
+from alertsieve_db.backends.locations import is_url
+from alertsieve_db.database import Database
+from alertsieve_db.queries import daemons
+from alertsieve_db.schema.revisions import REVISION
 
 
 @click.command()
@@ -34,10 +42,6 @@ def prune(session: Session, keep: str | None, max_size_mb: int | None, dry_run: 
     Example:
       alertsieve prune --keep 180d --dry-run
     """
-    from alertsieve.admin.disk import over_limit
-    from alertsieve.admin.retention import Pruner
-    from alertsieve.config.settings import Retention
-
     given = Retention(keep=keep, max_size_mb=max_size_mb)
     settings = given if given.is_on else session.config.retention
     if not settings.is_on:
@@ -68,16 +72,12 @@ def upgrade(session: Session) -> None:
 
     The daemon does so as it starts, and so does every command but status, check and backup.
     """
-    from alertsieve_db.schema.revisions import REVISION
-
     with progress("Upgrading"):
         database = session.open()
     say(f"{database.name} has schema {REVISION}.")
 
 
 def _sqlite_path(session: Session, instead: str) -> Path:
-    from alertsieve_db.backends.locations import is_url
-
     if is_url(session.location):
         raise UserError(f"this command is for SQLite; {instead}")
     return Path(session.location).expanduser().resolve()
@@ -94,25 +94,10 @@ def backup(session: Session, file: Path, force: bool) -> None:
     Example:
       alertsieve backup /srv/backups/alerts-$(date +%F).db
     """
-    from alertsieve.admin.disk import MB
-    from alertsieve_db.admin import backups, space
-    from alertsieve_db.database import Database
-
     path = _sqlite_path(session, "for PostgreSQL, use pg_dump")
-    if str(file.resolve()) in (str(path), f"{path}-wal", f"{path}-shm"):
-        raise UserError(f"{file} is the database itself")
-    if file.exists() and not (force and file.is_file()):
-        raise UserError(f"{file} exists: choose another name, or replace a file with --force")
     # As it is, so that a backup can come before an upgrade.
-    database = click.get_current_context().with_resource(Database.open_as_it_is(str(path)))
-    with database.read() as connection:
-        size = space.on_disk(connection)
-    if shutil.disk_usage(file.parent).free - size < session.config.disk.min_free_mb * MB:
-        raise UserError(
-            f"a copy of {size // MB:,} MB would leave less than disk.min_free_mb in {file.parent}"
-        )
-    with progress("Copying"):
-        backups.back_up(database, file)
+    with Database.open_as_it_is(str(path)) as database, progress("Copying"):
+        size = backups.back_up(database, file, replace=force, least_free=session.config.disk.min_free_mb * MB)
     say(f"Copied {database.name} to {file} ({size / MB:,.1f} MB).")
 
 
@@ -129,12 +114,8 @@ def restore(session: Session, file: Path, yes: bool) -> None:
     Example:
       alertsieve restore /srv/backups/alerts-2027-01-31.db
     """
-    from alertsieve_db.admin import backups
-
     path = _sqlite_path(session, "for PostgreSQL, use pg_restore, or `alertsieve --db FILE move URL`")
-    if path.is_dir():
-        raise UserError(f"the database {path} is a folder: name a file in it")
-    if path.exists() and path.stat().st_size:
+    if path.is_file() and path.stat().st_size:
         confirm(f"Replace {path} with {file}?", yes=yes)
     with progress("Restoring"):
         aside = backups.restore(file, path, times.now())
@@ -153,17 +134,10 @@ def move(session: Session, url: str) -> None:
     Example:
       alertsieve move postgresql://owner@db.example.org/alerts
     """
-    from alertsieve_db.admin import moving
-    from alertsieve_db.backends.locations import is_url
-    from alertsieve_db.database import Database
-    from alertsieve_db.queries import daemons
-
     _sqlite_path(session, "between PostgreSQL servers, use pg_dump")
     if not is_url(url):
         raise UserError("the target must be a postgresql:// URL; `backup` copies to a file")
     source = session.open()
-    if any(daemons.listed(source).values()):
-        raise UserError(f"a daemon is writing to {source.name}: stop it first")
     with Database.open(url) as target, progress("Moving") as report:
         counts = moving.move(source, target, report)
     say(f"Moved {counted(counts['alert_rows'], 'alert')} and all else to {target.name}.")
@@ -183,9 +157,6 @@ def forget(session: Session, host: str | None, output: str | None) -> None:
     Example:
       alertsieve forget --output old-siem
     """
-    from alertsieve_db.admin import expiry
-    from alertsieve_db.queries import daemons
-
     if not host and not output:
         raise click.UsageError("name a --host or an --output")
     if any(output == each.name for each in session.config.output):
@@ -196,3 +167,26 @@ def forget(session: Session, host: str | None, output: str | None) -> None:
         if output and not expiry.forget_output(connection, output):
             raise UserError(f"no position is recorded for the output {output}")
     say(f"Forgot {' and '.join(filter(None, (host, output)))}.")
+
+
+@click.command()
+@click.option("--apply", "applies", is_flag=True, help="Run the statements, rather than print them.")
+@with_session
+def grants(session: Session, applies: bool) -> None:
+    """Make PostgreSQL roles for sensors, analysts and reports.
+
+    Connect as the tables' owner. With --apply, the tables are created first if need be.
+
+    \b
+    Example:
+      alertsieve grants --db postgresql:///alerts --apply
+    """
+    if not is_url(session.location):
+        raise UserError("roles are for PostgreSQL; a SQLite file is shared through its group")
+    with session.open(create=applies).write() as connection:
+        if applies:
+            roles.apply(connection)
+        else:
+            click.echo("".join(f"{statement};\n" for statement in roles.statements(connection)), nl=False)
+    if applies:
+        say(f"Granted to {roles.SENSOR}, {roles.ANALYST}, {roles.REPORTING} and {roles.UPKEEP}.")

@@ -6,16 +6,15 @@ import polars as pl
 
 from alertsieve import times
 from alertsieve.config.settings import Triage
+from alertsieve.desk.groups import Group
 from alertsieve.errors import UserError
 from alertsieve.feedback import labelling, mutes, ranges
-from alertsieve.feedback.actions import Author, current_user
+from alertsieve.feedback.actions import Author
 from alertsieve.feedback.targets import Target
-from alertsieve.text import counted
-from alertsieve_db.backends.bulk import fetch
+from alertsieve.text import counted, in_groups
 from alertsieve_db.database import Database
 from alertsieve_db.queries.desk import labels, summaries
-from alertsieve_db.queries.filters import NAME_PREFIX, Filter
-from alertsieve_db.queries.records import Record
+from alertsieve_db.queries.filters import Filter, host_condition
 
 MUTE_LASTS = "30d"
 SCOPES = {
@@ -25,6 +24,7 @@ SCOPES = {
     "dst": "its signature to its destination",
     "network": "its signature and a network",
 }
+_HAS_TRUE = pl.col("true_count") > 0
 _SUMMARY = (*ranges.GROUP_COLUMNS, "rule", "open_count", "true_count", "unresolved")
 
 
@@ -39,14 +39,16 @@ class Cover:
     # The newest action at that time.
     seen: int
 
-    def without(self, excluded: pl.Expr) -> "Cover":
-        return replace(self, groups=self.groups.filter(~excluded.fill_null(value=False)))
+    @property
+    def holds_findings(self) -> bool:
+        return self.groups.filter(_HAS_TRUE).height > 0
+
+    def without_findings(self) -> "Cover":
+        """Leave out the groups that hold a true positive, which deserve decisions of their own."""
+        return replace(self, groups=self.groups.remove(_HAS_TRUE))
 
     def __str__(self) -> str:
-        return (
-            f"{counted(int(self.groups['alert_count'].sum()), 'alert')} "
-            f"in {counted(self.groups.height, 'group')}"
-        )
+        return in_groups(int(self.groups["alert_count"].sum()), self.groups.height)
 
 
 @dataclass(frozen=True)
@@ -56,37 +58,34 @@ class _Done:
     mute_id: int | None = None
 
 
-class Decisions:
-    """One sitting's decisions, within the filters that `review` was started with."""
+class Sitting:
+    """One analyst's actions, within the filters that `review` was started with."""
 
-    def __init__(self, database: Database, match: Filter, settings: Triage) -> None:
-        self._database, self._match, self._settings = database, match, settings
+    def __init__(self, database: Database, match: Filter, settings: Triage, who: str) -> None:
+        self._database, self._match, self._settings, self._who = database, match, settings, who
         self._done: list[_Done] = []
 
-    def cover(self, group: Record, seen: int, scope: str, network: str | None = None) -> Cover:
+    def cover(self, group: Group, seen: int, scope: str, network: str | None = None) -> Cover:
         if scope == "group":
             # Alerts that came after the list was drawn stay open.
-            listed = pl.DataFrame([{name: group[name] for name in _SUMMARY}]).cast(
+            listed = pl.DataFrame([{name: group.summary[name] for name in _SUMMARY}]).cast(
                 {"true_count": pl.Int64, "unresolved": pl.Boolean}
             )
-            return Cover(f"group {group['group_id']}", Filter(groups=(group["group_id"],)), listed, seen)
-        match, words = replace(self._match, signature=(group["rule"],)), f"signature {group['rule']}"
+            return Cover(f"group {group.group_id}", Filter(groups=(group.group_id,)), listed, seen)
+        match, words = replace(self._match, signature=(group.rule,)), f"signature {group.rule}"
         if scope == "src":
-            match, words = (
-                replace(match, src=(_end(group, scope),)),
-                f"{words} from {group[scope] or 'no source'}",
-            )
+            match = replace(match, src=(host_condition(group.src_ip, group.src_name),))
+            words += f" from {group.src or 'no source'}"
         elif scope == "dst":
-            match, words = (
-                replace(match, dst=(_end(group, scope),)),
-                f"{words} to {group[scope] or 'no destination'}",
-            )
+            match = replace(match, dst=(host_condition(group.dst_ip, group.dst_name),))
+            words += f" to {group.dst or 'no destination'}"
         elif scope == "network":
-            match, words = replace(match, host=(str(network),)), f"{words} from or to {network}"
+            match = replace(match, host=(str(network),))
+            words += f" from or to {network}"
         with self._database.read() as connection:
-            found = fetch(connection, summaries.group_query(connection, match, _SUMMARY))
+            found = summaries.find_active(connection, match, _SUMMARY)
             seen = labels.newest_action(connection)
-        waiting = found.filter(pl.col("open_count") > 0, pl.col("rule") == group["rule"])
+        waiting = found.filter(pl.col("open_count") > 0, pl.col("rule") == group.rule)
         return Cover(words, match, waiting, seen)
 
     def label(
@@ -95,28 +94,27 @@ class Decisions:
         target = replace(_target(cover), overrules=overrules).labelled(
             is_true=is_true, attack_type=attack_type
         )
-        outcome, covered = labelling.label(self._database, target, Author())
-        size = f"{counted(covered.alerts, 'alert')} in {counted(covered.groups, 'group')}"
-        words = self._record(f"labelled {size} {'true' if is_true else 'false'}", outcome.action_id)
+        outcome, covered = labelling.label(self._database, target, Author(self._who))
+        words = self._record(f"labelled {covered.size} {'true' if is_true else 'false'}", outcome.action_id)
         spared = f" Spared {counted(covered.spared, 'alert')} labelled true." if covered.spared else ""
         return words + spared + _effects(outcome)
 
     def resolve(self, cover: Cover) -> str:
-        outcome = labelling.resolve(self._database, _target(cover), Author())
+        outcome = labelling.resolve(self._database, _target(cover), Author(self._who))
         return self._record(f"resolved {cover}", outcome.action_id)
 
     def note(self, cover: Cover, text: str) -> str:
-        outcome = labelling.add_note(self._database, _target(cover), Author(note=text))
+        outcome = labelling.add_note(self._database, _target(cover), Author(self._who, note=text))
         return self._record(f"noted {cover.words}", outcome.action_id)
 
     def mute(self, cover: Cover, reason: str) -> str:
         """Hide later alerts, and close the stored ones without a label. True positives stay open."""
         rule = mutes.mute_rule(self._database, cover.match, reason, times.moment(MUTE_LASTS, ahead=True))
-        mute_id = mutes.add_mute(self._database, rule, current_user())
-        closing, action_id = cover.without(pl.col("unresolved")), None
+        mute_id = labelling.mute(self._database, rule, Author(self._who))
+        closing, action_id = replace(cover, groups=cover.groups.remove("unresolved")), None
         try:
             if closing.groups.height:
-                author = Author(note=f"mute {mute_id}: {reason}")
+                author = Author(self._who, note=f"mute {mute_id}: {reason}")
                 action_id = labelling.resolve(self._database, _target(closing), author).action_id
         finally:
             words = self._record(f"muted {cover.words} for {MUTE_LASTS}", action_id, mute_id)
@@ -128,11 +126,13 @@ class Decisions:
         done, effects = self._done[-1], ""
         try:
             if done.mute_id is not None:
-                mutes.remove_mute(self._database, done.mute_id)
+                labelling.unmute(self._database, done.mute_id)
                 self._done[-1] = replace(done, mute_id=None)
-                effects = _effects(labelling.release_muted(self._database, done.mute_id, Author()))
+                effects = _effects(labelling.release_muted(self._database, done.mute_id, Author(self._who)))
             if done.action_id is not None:
-                effects += _effects(labelling.undo(self._database, Author(), self._settings, done.action_id))
+                effects += _effects(
+                    labelling.undo(self._database, Author(self._who), self._settings, done.action_id)
+                )
         except UserError:
             # Someone else has taken it back already.
             self._done.pop()
@@ -143,10 +143,6 @@ class Decisions:
     def _record(self, words: str, action_id: int | None, mute_id: int | None = None) -> str:
         self._done.append(_Done(words, action_id, mute_id))
         return f"{words[0].upper()}{words[1:]}."
-
-
-def _end(group: Record, side: str) -> str:
-    return str(group[f"{side}_ip"] or NAME_PREFIX + (group[f"{side}_name"] or ""))
 
 
 def _target(cover: Cover) -> Target:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import ClassVar
 
-import polars as pl
 from rich.text import Text
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
@@ -15,21 +14,20 @@ from textual.widgets import DataTable, Footer, Static
 
 from alertsieve.config.settings import Triage
 from alertsieve.desk import details, sections
-from alertsieve.desk.orders import ORDERS
-from alertsieve.desk.queue import Listing, list_queue
+from alertsieve.desk.explanation import explain
+from alertsieve.desk.groups import Group
+from alertsieve.desk.queue import ORDERS, Listing, list_queue
 from alertsieve.desk.review import drawing
-from alertsieve.desk.review.actions import MUTE_LASTS, SCOPES, Cover, Decisions
+from alertsieve.desk.review.actions import MUTE_LASTS, SCOPES, Cover, Sitting
 from alertsieve.desk.review.prompts import Ask, Confirm
 from alertsieve.errors import UserError
 from alertsieve.text import counted, plain
 from alertsieve_db.database import Database
 from alertsieve_db.errors import StoreError
 from alertsieve_db.queries.filters import Filter, network_of
-from alertsieve_db.queries.records import Record
 
 ROWS = 300
 MOST_BYTES = 2048
-_HAS_TRUE = pl.col("true_count") > 0
 _HELP = {
     "Decide": [
         ("t", "true positive; T also asks for the type of attack"),
@@ -74,13 +72,13 @@ class QueueScreen(Screen[None]):
         Binding("K", "scroll_details(-5)", show=False),
     ]
 
-    def __init__(self, database: Database, match: Filter, settings: Triage, order: str) -> None:
+    def __init__(self, database: Database, match: Filter, settings: Triage, order: str, who: str) -> None:
         super().__init__()
         self._database, self._order = database, order
         self._list = partial(list_queue, database, match)
-        self._decisions = Decisions(database, match, settings)
-        self._listing = Listing([], 0, 0, 0)
-        self._groups: list[Record] = []
+        self._sitting = Sitting(database, match, settings, who)
+        self._listing = Listing((), 0, 0, 0)
+        self._groups: list[Group] = []
         self._skipped: set[int] = set()
         self._scope, self._network = "group", ""
         self._table: DataTable[Text] = DataTable(cursor_type="row", cursor_foreground_priority="css")
@@ -102,7 +100,7 @@ class QueueScreen(Screen[None]):
         self._show(self._describe)
 
     @property
-    def _group(self) -> Record | None:
+    def _group(self) -> Group | None:
         return self._groups[self._table.cursor_row] if self._groups else None
 
     def _do(self, change: Callable[[], str]) -> None:
@@ -121,9 +119,9 @@ class QueueScreen(Screen[None]):
     def _draw(self) -> None:
         place = self._table.cursor_row
         # The cursor stays on its group, or else goes to the next one that is left.
-        onwards = [group["group_id"] for group in self._groups[place:]]
-        self._groups = [group for group in self._listing.groups if group["group_id"] not in self._skipped]
-        rows = {group["group_id"]: row for row, group in enumerate(self._groups)}
+        onwards = [group.group_id for group in self._groups[place:]]
+        self._groups = [group for group in self._listing.groups if group.group_id not in self._skipped]
+        rows = {group.group_id: row for row, group in enumerate(self._groups)}
         self._table.clear(columns=True).add_columns(*drawing.HEADINGS)
         self._table.add_rows(drawing.row(group, self.app.size.width) for group in self._groups)
         row = next((rows[group] for group in onwards if group in rows), place)
@@ -143,7 +141,7 @@ class QueueScreen(Screen[None]):
             Text.assemble(f"{size} | by {self._order} | deciding on ", (plain(covers), emphasis))
         )
 
-    def _show(self, describe: Callable[[Record], sections.Sections]) -> None:
+    def _show(self, describe: Callable[[Group], sections.Sections]) -> None:
         if self._group is None:
             self._details.update(Text("Nothing is waiting. Press g to look again."))
             return
@@ -155,22 +153,21 @@ class QueueScreen(Screen[None]):
             )
         self.query_one(VerticalScroll).scroll_home(animate=False)
 
-    def _describe(self, group: Record) -> sections.Sections:
+    def _describe(self, group: Group) -> sections.Sections:
         with self._database.read() as connection:
-            alert = details.find_alert(connection, details.newest_of_group(connection, group["group_id"]))
+            alert = details.newest_of_group(connection, group.group_id)
         return drawing.of_group(group) | sections.of_alert(alert, most_bytes=MOST_BYTES)
 
-    def _explain(self, group: Record) -> sections.Sections:
-        from alertsieve.desk.explanation import explain
+    def _explain(self, group: Group) -> sections.Sections:
 
         with self._database.read() as connection:
-            alert = details.find_alert(connection, details.newest_of_group(connection, group["group_id"]))
+            alert = details.newest_of_group(connection, group.group_id)
             return sections.of_explanation(explain(connection, alert))
 
     def _with_cover(self, proceed: Callable[[Cover], None]) -> None:
         try:
             if self._group is not None:
-                proceed(self._decisions.cover(self._group, self._listing.seen, self._scope, self._network))
+                proceed(self._sitting.cover(self._group, self._listing.seen, self._scope, self._network))
         except (UserError, StoreError) as error:
             self._say(f"Error: {error}")
 
@@ -189,15 +186,12 @@ class QueueScreen(Screen[None]):
         def proceed(cover: Cover) -> None:
             question, overrules = None, False
             if self._scope != "group":
-                # A group that holds a finding deserves a decision of its own.
-                cover = cover if is_true else cover.without(_HAS_TRUE)
+                cover = cover if is_true else cover.without_findings()
                 question = f"Label {cover.words} {'true' if is_true else 'false'}: {cover}?"
-            elif not is_true and cover.groups.filter(_HAS_TRUE).height:
+            elif not is_true and cover.holds_findings:
                 question = f"Some of {cover.words} is labelled true. Label it all false?"
                 overrules = True
-            self._confirm(
-                question, partial(self._decisions.label, cover, is_true=is_true, overrules=overrules)
-            )
+            self._confirm(question, partial(self._sitting.label, cover, is_true=is_true, overrules=overrules))
 
         self._with_cover(proceed)
 
@@ -205,7 +199,7 @@ class QueueScreen(Screen[None]):
         self._with_cover(
             lambda cover: self._ask(
                 f"Label {cover.words} true: {cover}. What type of attack?",
-                lambda text: self._decisions.label(cover, is_true=True, attack_type=text),
+                lambda text: self._sitting.label(cover, is_true=True, attack_type=text),
             )
         )
 
@@ -213,7 +207,7 @@ class QueueScreen(Screen[None]):
         self._with_cover(
             lambda cover: self._confirm(
                 None if self._scope == "group" else f"Resolve {cover.words}: {cover}?",
-                partial(self._decisions.resolve, cover),
+                partial(self._sitting.resolve, cover),
             )
         )
 
@@ -221,22 +215,22 @@ class QueueScreen(Screen[None]):
         self._with_cover(
             lambda cover: self._ask(
                 f"Mute {cover.words} for {MUTE_LASTS}: {cover} so far. Why?",
-                partial(self._decisions.mute, cover),
+                partial(self._sitting.mute, cover),
             )
         )
 
     def action_note(self) -> None:
         self._with_cover(
-            lambda cover: self._ask(f"A note on {cover.words}:", partial(self._decisions.note, cover))
+            lambda cover: self._ask(f"A note on {cover.words}:", partial(self._sitting.note, cover))
         )
 
     def action_undo(self) -> None:
-        self._do(self._decisions.undo)
+        self._do(self._sitting.undo)
 
     def action_skip(self) -> None:
         if (group := self._group) is not None:
-            self._skipped.add(group["group_id"])
-            self._do(lambda: f"Skipped group {group['group_id']}.")
+            self._skipped.add(group.group_id)
+            self._do(lambda: f"Skipped group {group.group_id}.")
 
     def action_scope(self, scope: str) -> None:
         if scope == "network":
@@ -247,7 +241,7 @@ class QueueScreen(Screen[None]):
         self._with_cover(lambda cover: self._say(f"A decision now covers {cover.words}: {cover}."))
 
     def _own_network(self) -> str:
-        address = self._group and self._group["src_ip"]
+        address = self._group and self._group.src_ip
         return (
             str(ipaddress.ip_network(f"{address}/{64 if ':' in address else 24}", strict=False))
             if address
@@ -296,9 +290,9 @@ class Review(App[None]):
     ModalScreen > Vertical { width: 76; max-width: 100%; height: auto; padding: 1 2; border: round $primary; }
     """
 
-    def __init__(self, database: Database, match: Filter, settings: Triage, order: str) -> None:
+    def __init__(self, database: Database, match: Filter, settings: Triage, order: str, who: str) -> None:
         super().__init__()
-        self._queue = QueueScreen(database, match, settings, order)
+        self._queue = QueueScreen(database, match, settings, order, who)
         # Every frame of an animation is traffic on a slow link.
         self.animation_level = "none"
 

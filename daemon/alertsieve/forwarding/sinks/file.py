@@ -5,11 +5,7 @@ import stat
 from collections.abc import Sequence
 
 from alertsieve.forwarding.sinks.base import Message, Sink
-
-
-def open_private(path: str, flags: int) -> int:
-    """An `opener` that keeps a new file from other users."""
-    return os.open(path, flags, 0o640)
+from alertsieve.serialising.values import open_private
 
 
 class FileSink(Sink):

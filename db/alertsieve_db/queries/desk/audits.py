@@ -2,11 +2,14 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import BigInteger, Connection, func, select, text
+from sqlalchemy import Connection, func, select, text
 
 from alertsieve_db.queries import selection
 from alertsieve_db.queries.filters import Filter
 from alertsieve_db.schema.decisions import Decision
+from alertsieve_db.schema.expressions import (
+    total,
+)
 from alertsieve_db.schema.tables import IS_AUDITED, alerts, daily_totals, group_labels, groups
 
 _IS_TRUE = selection.ALERT_COLUMNS["is_true"]
@@ -41,10 +44,10 @@ def sample_counts(connection: Connection, audit: Decision, period: Period) -> tu
 
 def count_decided(connection: Connection, decision: Decision, period: Period) -> int:
     """How many alerts got a decision, over the period's whole days."""
-    query = select(func.sum(daily_totals.c.alert_count).cast(BigInteger)).where(
+    query = select(total(daily_totals.c.alert_count)).where(
         daily_totals.c.day >= period.first_day, daily_totals.c.decision == int(decision)
     )
-    return connection.scalar(query) or 0
+    return connection.execute(query).scalar_one()
 
 
 def count_true_shown(connection: Connection, period: Period) -> int:

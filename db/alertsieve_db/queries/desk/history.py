@@ -1,16 +1,24 @@
-"""What is known around one alert: what people said of its group, and the labelled alerts like it."""
+"""What is known around an alert: what people and the sensor did about its group, and alerts like it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
+from typing import Any
 
 import polars as pl
-from sqlalchemy import Connection, case, func, literal, select, tuple_
+from sqlalchemy import JSON, Connection, Text, case, cast, func, literal, literal_column, or_, select, tuple_
 
 from alertsieve_db.backends import bulk
+from alertsieve_db.backends.dialects import DIALECTS
 from alertsieve_db.queries import selection
 from alertsieve_db.queries.filters import Filter
 from alertsieve_db.queries.records import Record, records
 from alertsieve_db.schema.decisions import FIRST_SUPPRESSED
+from alertsieve_db.schema.expressions import (
+    IS_UNDOING,
+    named,
+    total,
+    undoing,
+)
 from alertsieve_db.schema.tables import (
     actions,
     alerts,
@@ -25,18 +33,20 @@ from alertsieve_db.schema.tables import (
 MOST_NEIGHBOUR_GROUPS = 300
 # Finding the labelled alerts inside a group means reading it, so only this many alerts are read.
 MOST_ALERTS_SEARCHED = 50_000
+# The sensor's action in `extra`: Snort's and Suricata's formats use the first key, and CEF the others.
+_ACTION_KEYS = ("action", "act", "deviceAction")
 
 
 def actions_on(connection: Connection, group_id: int, ordinal: int) -> list[Record]:
-    """The actions on a group, oldest first. Each says whether it `covers` the alert with this ordinal."""
-    entries, undoing = label_entries.c, actions.alias("undoing")
+    """The actions on a group, oldest first. `covers_alert` is about the alert with this ordinal."""
+    entries = label_entries.c
     covers = case((literal(ordinal).between(entries.first_ordinal, entries.last_ordinal), 1), else_=0)
     labelled = (
         select(
             entries.action_id,
             entries.is_true,
             entries.attack_type,
-            func.sum(entries.last_ordinal - entries.first_ordinal + 1).label("alerts"),
+            total(entries.last_ordinal - entries.first_ordinal + 1).label("alerts"),
             func.max(covers).label("covers"),
         )
         .where(entries.group_id == group_id)
@@ -51,17 +61,28 @@ def actions_on(connection: Connection, group_id: int, ordinal: int) -> list[Reco
     )
     touched = select(entries.action_id).where(entries.group_id == group_id)
     query = (
-        select(actions, *labelled.c["is_true", "attack_type", "alerts", "covers"], released.c.released)
-        .add_columns(undoing.c.id.label("undone_by"))
+        named(
+            action_id=actions.c.id,
+            time=actions.c.at,
+            alerts=func.coalesce(labelled.c.alerts, 0),
+            covers_alert=func.coalesce(labelled.c.covers, 0) == 1,
+            released=func.coalesce(released.c.released, 0),
+            undone_by=undoing.c.id,
+        )
+        .add_columns(
+            *actions.c["kind", "who", "source", "note", "undoes"], *labelled.c["is_true", "attack_type"]
+        )
         .outerjoin_from(actions, labelled, labelled.c.action_id == actions.c.id)
         .outerjoin(released, released.c.action_id == actions.c.id)
-        .outerjoin(undoing, undoing.c.undoes == actions.c.id)
+        .outerjoin(undoing, IS_UNDOING)
         .where(func.coalesce(actions.c.undoes, actions.c.id).in_(touched) | released.c.released.is_not(None))
     )
     return records(connection, query.order_by(actions.c.id, labelled.c.is_true))
 
 
-def labelled_neighbours(connection: Connection, alert: Record, columns: Sequence[str]) -> list[Record]:
+def labelled_neighbours(
+    connection: Connection, alert: Mapping[str, Any], columns: Sequence[str]
+) -> list[Record]:
     """Labelled alerts from the groups that share most with an alert: each group's first and last alert,
     and in groups that are labelled in part, the last of each labelled range."""
     same_rule = groups.c.signature_id.in_(select(signatures.c.id).where(signatures.c.rule == alert["rule"]))
@@ -80,7 +101,7 @@ def labelled_neighbours(connection: Connection, alert: Record, columns: Sequence
     partial = [group for group in kin if group.labelled < group.alert_count <= MOST_ALERTS_SEARCHED]
     read = accumulate(group.alert_count for group in partial)
     if searched := [
-        group.id for group, total in zip(partial, read, strict=True) if total <= MOST_ALERTS_SEARCHED
+        group.id for group, so_far in zip(partial, read, strict=True) if so_far <= MOST_ALERTS_SEARCHED
     ]:
         range_ends = select(label_spans.c.group_id, label_spans.c.last_ordinal).where(
             label_spans.c.group_id.in_(searched)
@@ -107,3 +128,16 @@ def newest_in_group(connection: Connection, group_id: int, *, shown: bool) -> in
         for batch in selection.alert_batches(connection, match, ["id"], newest_first=True):
             return int(batch["id"][0])
     return None
+
+
+def sensor_actions(connection: Connection, group_ids: tuple[int, ...]) -> pl.DataFrame:
+    """Each distinct `group_id` and `action`: what the sensor itself did about these groups' alerts."""
+    found = selection.alert_query(connection, Filter(groups=group_ids), ["group_id", "extra"]).subquery(
+        "found"
+    )
+    parsed = literal_column(DIALECTS[connection.dialect.name].json.format("found.extra"), JSON)
+    action = func.coalesce(*(parsed[key].as_string() for key in _ACTION_KEYS))
+    # A search of the text spares most alerts the reading of their JSON.
+    has_key = or_(*(found.c.extra.contains(f'"{key}":') for key in _ACTION_KEYS))
+    query = select(found.c.group_id, cast(action, Text).label("action")).where(has_key).distinct()
+    return bulk.fetch(connection, query).drop_nulls()

@@ -4,21 +4,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import polars as pl
-from sqlalchemy import (
-    Connection,
-    RowMapping,
-    Table,
-    delete,
-    exists,
-    func,
-    select,
-)
+from sqlalchemy import Connection, RowMapping, Table, delete, func, select
 
 from alertsieve_db.backends import bulk
 from alertsieve_db.backends.base import backend_of, insert_row
 from alertsieve_db.queries import selection
 from alertsieve_db.queries.filters import Filter
-from alertsieve_db.schema.report_views import Query
+from alertsieve_db.schema.expressions import (
+    IS_RELEASED,
+    IS_UNDOING,
+    STANDS,
+    Query,
+    undoing,
+)
 from alertsieve_db.schema.tables import (
     actions,
     alerts,
@@ -29,9 +27,6 @@ from alertsieve_db.schema.tables import (
     releases,
     signatures,
 )
-
-_undoing = actions.alias("undoing")
-_STANDS = ~exists().where(_undoing.c.undoes == actions.c.id)
 
 
 def begin_action(connection: Connection, **values: object) -> int:
@@ -46,7 +41,7 @@ def newest_action(connection: Connection) -> int:
 
 def undoable_action(connection: Connection, *, action_id: int | None, who: str) -> RowMapping | None:
     """The given label, note or resolution, or else this user's latest, unless it is undone already."""
-    query = select(actions).where(actions.c.kind.in_(["label", "note", "resolve"]), _STANDS)
+    query = select(actions).where(actions.c.kind.in_(["label", "note", "resolve"]), STANDS)
     query = query.where(actions.c.who == who if action_id is None else actions.c.id == action_id)
     return connection.execute(query.order_by(actions.c.id.desc()).limit(1)).mappings().first()
 
@@ -68,9 +63,7 @@ def standing_entries(
     query = (
         select(label_entries, actions.c.at, actions.c.source, actions.c.seen)
         .join(actions, actions.c.id == label_entries.c.action_id)
-        .where(
-            bulk.among(connection, label_entries.c.group_id, group_ids), actions.c.kind.in_(kinds), _STANDS
-        )
+        .where(bulk.among(connection, label_entries.c.group_id, group_ids), actions.c.kind.in_(kinds), STANDS)
     )
     return bulk.fetch(connection, query)
 
@@ -118,7 +111,7 @@ def hidden_by_rule(connection: Connection, rule_id: int) -> pl.DataFrame:
 def _still_hidden(connection: Connection, match: Filter, columns: Sequence[str]) -> Query:
     wanted = ["id", "group_id", "ordinal", "decision", *columns]
     query = selection.alert_query(connection, replace(match, verdict=("suppress",)), wanted)
-    return query.where(~selection.ALERT_COLUMNS["released"])
+    return query.where(~IS_RELEASED)
 
 
 def add_releases(connection: Connection, suppressed: pl.DataFrame, action_id: int) -> None:
@@ -133,10 +126,10 @@ def releases_in(connection: Connection, group_ids: Iterable[int]) -> pl.DataFram
 
 def undone_since(connection: Connection, moment: int) -> list[int]:
     """The labels that stood at a moment, and have been undone since."""
-    query = select(actions.c.id).join(_undoing, _undoing.c.undoes == actions.c.id)
+    query = select(actions.c.id).join(undoing, IS_UNDOING)
     return list(
         connection.scalars(
-            query.where(actions.c.kind == "label", actions.c.at <= moment, _undoing.c.at >= moment)
+            query.where(actions.c.kind == "label", actions.c.at <= moment, undoing.c.at >= moment)
         )
     )
 
@@ -154,7 +147,7 @@ def no_longer_false(connection: Connection, undone: Sequence[int]) -> list[str]:
     )
     own = bulk.among(connection, label_entries.c.action_id, undone)
     rules = set(connection.scalars(called_false.where(own)))
-    return sorted(rules and rules - set(connection.scalars(called_false.where(_STANDS))))
+    return sorted(rules and rules - set(connection.scalars(called_false.where(STANDS))))
 
 
 def true_positive_hosts(connection: Connection) -> pl.DataFrame:

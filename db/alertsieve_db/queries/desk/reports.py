@@ -3,10 +3,21 @@
 from sqlalchemy import Connection, FromClause, column, select, table
 
 from alertsieve_db.backends.dialects import DIALECTS
-from alertsieve_db.queries.desk.report_names import REPORT_ORDERS
 from alertsieve_db.queries.filters import Filter
 from alertsieve_db.queries.records import Record, records
 from alertsieve_db.schema.report_views import REPORT_VIEWS, Scope
+
+# Each report, with the columns that it lists from the largest down.
+REPORT_ORDERS = {
+    "daily": ("day",),
+    "verdicts": ("day", "alerts", "sensor", "verdict", "reason"),
+    "signatures": ("alerts", "rule"),
+    "hosts": ("alerts", "host"),
+    "groups": ("alerts", "group_id"),
+    "suppressed": ("suppressed", "group_id"),
+    "labels": ("action_id",),
+    "models": ("model_id",),
+}
 
 
 def column_names(name: str) -> list[str]:
@@ -17,9 +28,10 @@ def read(connection: Connection, name: str, match: Filter, limit: int | None) ->
     view, sql = f"report_{name}", DIALECTS[connection.dialect.name]
     source: FromClause
     if match:
+        # It needs polars, whose import would double the time of a plain report.
         from alertsieve_db.queries.desk import summaries
 
-        group_ids = summaries.group_query(connection, match, ["group_id"]).correlate(None)
+        group_ids = summaries.active_groups(connection, match, ["group_id"]).correlate(None)
         source = REPORT_VIEWS[view](Scope(sql, summaries.totals(connection, match), group_ids)).subquery()
     else:
         shape = REPORT_VIEWS[view](Scope(sql)).selected_columns

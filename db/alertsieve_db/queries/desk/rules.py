@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 
 import polars as pl
-from sqlalchemy import BigInteger, Connection, Row, func, select, update
+from sqlalchemy import Connection, Row, func, select, update
 
 from alertsieve_db.backends import bulk
 from alertsieve_db.backends.base import insert_row
 from alertsieve_db.queries import control
+from alertsieve_db.schema.expressions import (
+    total,
+)
 from alertsieve_db.schema.tables import rule_hits, triage_rules
 
 
@@ -58,9 +61,7 @@ def definition(connection: Connection, rule_id: int) -> str:
 
 def hits(connection: Connection) -> dict[int, tuple[int, int]]:
     """For each rule that has decided an alert: how many, and the last one's time."""
-    query = select(
-        rule_hits.c.rule_id, func.sum(rule_hits.c.hits).cast(BigInteger), func.max(rule_hits.c.last_hit)
-    )
+    query = select(rule_hits.c.rule_id, total(rule_hits.c.hits), func.max(rule_hits.c.last_hit))
     return {
         rule: (count, last) for rule, count, last in connection.execute(query.group_by(rule_hits.c.rule_id))
     }

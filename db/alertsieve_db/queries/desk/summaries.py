@@ -3,25 +3,27 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+import polars as pl
 from sqlalchemy import Connection, FromClause, Integer, false, func, literal, literal_column, or_, select
 
 from alertsieve_db.backends import bulk
 from alertsieve_db.queries import selection
-from alertsieve_db.queries.filters import Filter
-from alertsieve_db.queries.selection import DAY, GROUP_COLUMNS, SqlTerms
-from alertsieve_db.schema.decisions import FIRST_SUPPRESSED, LAST_ESCALATED
-from alertsieve_db.schema.report_views import Query
-from alertsieve_db.schema.tables import daily_totals, group_labels, groups, sensors, signatures
+from alertsieve_db.queries.filters import Filter, Level
+from alertsieve_db.queries.selection import GROUP_COLUMNS, SqlTerms
+from alertsieve_db.schema.expressions import (
+    Query,
+    has_verdict,
+)
+from alertsieve_db.schema.tables import DAY, daily_totals, group_labels, groups, sensors, signatures
 
-_IN_TOTALS = ("sensor", "signature", "message", "priority", "verdict", "since", "until")
 _OF_VERDICT = {
-    "escalate": groups.c.open_decision <= LAST_ESCALATED,
-    "review": groups.c.open_decision.between(LAST_ESCALATED + 1, FIRST_SUPPRESSED - 1),
+    "escalate": has_verdict(groups.c.open_decision, "escalate"),
+    "review": has_verdict(groups.c.open_decision, "review"),
     "suppress": groups.c.suppressed_count > 0,
 }
 
 
-def group_query(connection: Connection, match: Filter, columns: Sequence[str]) -> Query:
+def active_groups(connection: Connection, match: Filter, columns: Sequence[str]) -> Query:
     """The groups that were active in a period, and whose strongest verdict, or any suppression, matches."""
     query = selection.group_query(connection, replace(match, verdict=None, until=None), columns)
     if match.verdict is not None:
@@ -33,13 +35,13 @@ def totals(connection: Connection, match: Filter) -> FromClause:
     """The daily totals of the alerts that match, over every UTC day that the period touches."""
     since = None if match.since is None else match.since // DAY * DAY
     until = None if match.until is None else -(-match.until // DAY) * DAY
-    if replace(match, **dict.fromkeys(_IN_TOTALS)):
-        return _counted(connection, replace(match, since=since, until=until))
+    whole_days = replace(match, since=since, until=until)
+    if match.only(Level.GROUP, Level.ALERT):
+        return _counted(connection, whole_days)
     terms = SqlTerms(
         connection,
         GROUP_COLUMNS | {"decision": daily_totals.c.decision, "time": daily_totals.c.day * literal(DAY)},
     )
-    whole_days = replace(match, since=since, until=until)
     return (
         select(daily_totals)
         .join(sensors, sensors.c.id == daily_totals.c.sensor_id)
@@ -58,10 +60,15 @@ def _counted(connection: Connection, match: Filter) -> FromClause:
     return query.group_by(day, *found.c[keys]).subquery(daily_totals.name)
 
 
-def labelled_only(query: Query) -> Query:
-    return query.where(group_labels.c.group_id.is_not(None))
+def find_active(
+    connection: Connection, match: Filter, columns: Sequence[str], *, labelled: bool = False
+) -> pl.DataFrame:
+    """The `active_groups`, or only those that have a label."""
+    query = active_groups(connection, match, columns)
+    return bulk.fetch(connection, query.where(group_labels.c.group_id.is_not(None)) if labelled else query)
 
 
-def of_sids(connection: Connection, columns: Sequence[str], sids: Iterable[int]) -> Query:
+def groups_of_sids(connection: Connection, sids: Iterable[int], columns: Sequence[str]) -> pl.DataFrame:
     wanted = select(signatures.c.id).where(bulk.among(connection, signatures.c.sid, sids)).correlate(None)
-    return selection.group_query(connection, Filter(), columns).where(groups.c.signature_id.in_(wanted))
+    query = selection.group_query(connection, Filter(), columns)
+    return bulk.fetch(connection, query.where(groups.c.signature_id.in_(wanted)))

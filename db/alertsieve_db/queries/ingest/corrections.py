@@ -12,16 +12,19 @@ from sqlalchemy import (
     delete,
     exists,
     func,
-    literal_column,
     select,
     update,
 )
 
 from alertsieve_db.backends import bulk
+from alertsieve_db.backends.base import backend_of
 from alertsieve_db.queries import selection
 from alertsieve_db.schema.decisions import FIRST_SUPPRESSED, Decision
+from alertsieve_db.schema.expressions import (
+    BLOCK,
+)
 from alertsieve_db.schema.tables import (
-    BLOCK_SIZE,
+    DAY,
     alerts,
     attachments,
     daily_totals,
@@ -40,17 +43,13 @@ AMENDABLE = ("src_port", "dst_port", "length", "protocol", "request", "extra")
 
 def are_allowed(connection: Connection) -> bool:
     """False for a PostgreSQL user who may add alerts but not change them."""
-    return connection.dialect.name == "sqlite" or all(
-        connection.scalar(select(func.has_table_privilege(table.name, right)))
-        for right, tables in _RIGHTS.items()
-        for table in tables
-    )
+    may = backend_of(connection).may
+    return all(may(connection, right, table.name) for right, tables in _RIGHTS.items() for table in tables)
 
 
 def _in_group(connection: Connection, group_id: int, first_id: int, last_id: int) -> ColumnElement[bool]:
-    block = literal_column(f"({alerts.name}.id / {BLOCK_SIZE})", alerts.c.id.type)
     blocks = selection.blocks_between(connection, first_id, last_id)
-    return bulk.among(connection, block, blocks) & (alerts.c.group_id == group_id)
+    return bulk.among(connection, BLOCK, blocks) & (alerts.c.group_id == group_id)
 
 
 def find(
@@ -95,7 +94,7 @@ def take_back(connection: Connection, alert: Row[Any]) -> None:
     connection.execute(delete(alerts).where(alerts.c.id == alert.id))
     _leave_group(connection, alert, group)
 
-    day = {"day": alert.time // selection.DAY, "signature_id": alert.signature_id, "decision": alert.decision}
+    day = {"day": alert.time // DAY, "signature_id": alert.signature_id, "decision": alert.decision}
     _count_down(connection, daily_totals, "alert_count", sensor_id=group.sensor_id, **day)
     connection.execute(delete(daily_totals).filter_by(sensor_id=group.sensor_id, alert_count=0, **day))
     _count_down(connection, source_progress, "alert_count", source_id=alert.source_id)

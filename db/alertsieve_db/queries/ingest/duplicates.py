@@ -6,10 +6,7 @@ import polars as pl
 from sqlalchemy import Connection, func, select, update
 
 from alertsieve_db.backends import bulk
-from alertsieve_db.schema.position_tables import sources
-from alertsieve_db.schema.tables import alerts, daily_totals, groups, sensors, signatures
-
-_DAY = 86_400_000_000
+from alertsieve_db.schema.tables import DAY, alerts, daily_totals, groups, sensors, signatures, sources
 
 
 def id_range(connection: Connection, sensor: str, earliest: int, latest: int) -> range:
@@ -19,7 +16,7 @@ def id_range(connection: Connection, sensor: str, earliest: int, latest: int) ->
         return range(0)
     first = connection.scalar(
         select(func.min(daily_totals.c.first_alert_id)).where(
-            daily_totals.c.sensor_id == row.id, daily_totals.c.day.between(earliest // _DAY, latest // _DAY)
+            daily_totals.c.sensor_id == row.id, daily_totals.c.day.between(earliest // DAY, latest // DAY)
         )
     )
     return range(0) if first is None else range(first, row.last_alert_id + 1)

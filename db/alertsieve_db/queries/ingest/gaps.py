@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from alertsieve_db.schema.position_tables import gaps, sources
+from alertsieve_db.schema.tables import gaps, sources
 
 
 class GapRow(NamedTuple):

@@ -20,7 +20,7 @@ from sqlalchemy import (
 )
 
 from alertsieve_db.backends import bulk
-from alertsieve_db.schema.position_tables import files, generations, segments, sources
+from alertsieve_db.schema.tables import files, generations, segments, sources
 
 MARK_SIZE = 3
 OPENING_SIZE = 8 * MARK_SIZE

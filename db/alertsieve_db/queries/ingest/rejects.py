@@ -4,9 +4,12 @@ import io
 from collections.abc import Iterator
 
 import polars as pl
-from sqlalchemy import BigInteger, Connection, delete, func, select
+from sqlalchemy import Connection, delete, func, select
 
 from alertsieve_db.backends import bulk
+from alertsieve_db.schema.expressions import (
+    total,
+)
 from alertsieve_db.schema.tables import rejects, sensors
 
 # More than this at once is packed: a row costs a hundred times as much as a short line, and junk compresses.
@@ -16,7 +19,7 @@ _PAGE = 2000
 
 _RECORD = ("byte_offset", "cause", "data")
 _IN_ROW = func.coalesce(rejects.c.packed_count, 1)
-RECORD_COUNT = func.coalesce(func.sum(_IN_ROW), 0).cast(BigInteger)
+RECORD_COUNT = total(_IN_ROW)
 
 
 def save(connection: Connection, records: pl.DataFrame) -> None:

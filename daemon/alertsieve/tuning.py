@@ -1,13 +1,16 @@
-"""Choosing the false positives that a sensor could safely stop logging."""
+"""The false positives that a sensor could safely stop logging, as suppressions in its own syntax."""
 
+import ipaddress
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 from sqlalchemy import Connection
 
-from alertsieve.text import counted
-from alertsieve_db.backends import bulk
-from alertsieve_db.queries.desk import labels, sensor_actions, summaries
+from alertsieve import times
+from alertsieve.text import counted, plain
+from alertsieve.times import Time
+from alertsieve_db.queries.desk import history, labels, summaries
 from alertsieve_db.queries.filters import Filter
 
 _COLUMNS = (
@@ -17,6 +20,8 @@ _COLUMNS = (
 _IS_FALSE = (pl.col("false_count") > 0) & (pl.col("true_count") == 0)
 _KEY = ("gid", "sid", "track", "ip")
 _LARGEST_SNORT3_GID = 8129
+_LONGEST_MESSAGE = 120
+_HEADING = "Proposed by alertsieve tune. A sensor never logs what these match: read each before you use it."
 _BLOCKS = pl.col("action").str.contains(
     "(?i)drop|block|reject|reset|react|rewrite|den[yi]|prevent|discard|quarantin"
 ) & ~pl.col("action").str.contains("(?i)^(?:not|un)")
@@ -34,8 +39,8 @@ class Suppression:
     alerts: int
     labelled_false: int
     open_alerts: int
-    first_seen: int
-    last_seen: int
+    first_seen: Time
+    last_seen: Time
     # Of those groups, how many are not labelled false. With any, it is not proposed.
     doubtful_groups: int
     # Its source has taken part in a true positive. Then it is not proposed either.
@@ -60,16 +65,15 @@ class Suppression:
 
 def candidates(connection: Connection, match: Filter, least_labelled: int) -> list[Suppression]:
     """The narrower suppression for each false group that matches; those that hide most come first."""
-    query = summaries.group_query(connection, match, _COLUMNS)
     # To a sensor, generator 0 and signature 0 mean every rule.
-    false = bulk.fetch(connection, summaries.labelled_only(query)).filter(
+    false = summaries.find_active(connection, match, _COLUMNS, labelled=True).filter(
         _IS_FALSE, pl.col("gid") > 0, pl.col("sid") > 0
     )
     if false.is_empty():
         return []
-    history = bulk.fetch(connection, summaries.of_sids(connection, _COLUMNS, false["sid"].unique()))
+    stored = summaries.groups_of_sids(connection, false["sid"].unique(), _COLUMNS)
     reach = (
-        _by_side(history)
+        _by_side(stored)
         .group_by(_KEY)
         .agg(
             signature=pl.col("signature").sort_by("last_seen").last(),
@@ -98,7 +102,7 @@ def candidates(connection: Connection, match: Filter, least_labelled: int) -> li
     allowed = narrower.filter(
         pl.col("doubtful_groups") == 0, pl.col("open_alerts") == 0, ~pl.col("source_attacked")
     )
-    blocked = _blocked(connection, _by_side(history).join(allowed, on=_KEY, how="semi"))
+    blocked = _blocked(connection, _by_side(stored).join(allowed, on=_KEY, how="semi"))
     narrower = narrower.join(blocked, on=_KEY, how="left").with_columns(pl.col("blocked").fill_null(False))
     return [Suppression(**row) for row in narrower.sort(-pl.col("alerts"), *_KEY).iter_rows(named=True)]
 
@@ -106,7 +110,7 @@ def candidates(connection: Connection, match: Filter, least_labelled: int) -> li
 def _blocked(connection: Connection, matched: pl.DataFrame) -> pl.DataFrame:
     """Return the suppressions that match a blocked alert, given the groups that each one matches."""
     if matched.height:
-        actions = sensor_actions.of_groups(connection, tuple(matched["group_id"].unique()))
+        actions = history.sensor_actions(connection, tuple(matched["group_id"].unique()))
         matched = matched.join(actions.filter(_BLOCKS), on="group_id", how="semi")
     return matched.select(_KEY).unique().with_columns(blocked=True)
 
@@ -114,3 +118,36 @@ def _blocked(connection: Connection, matched: pl.DataFrame) -> pl.DataFrame:
 def _by_side(groups: pl.DataFrame) -> pl.DataFrame:
     sides = [groups.with_columns(track=pl.lit(f"by_{side}"), ip=f"{side}_ip") for side in ("src", "dst")]
     return pl.concat(sides).drop_nulls("ip")
+
+
+def threshold_lines(suppressions: Sequence[Suppression], syntax: str) -> Iterator[str]:
+    """A sensor's configuration, with alert text only inside comments. Snort 2 and Suricata spell it alike."""
+    if syntax == "snort3":
+        yield from (f"-- {_HEADING}", "suppress =", "{")
+        for each in suppressions:
+            yield from (f"    -- {line}" for line in _evidence(each))
+            rule = f"gid = {each.gid:d}, sid = {each.sid:d}"
+            yield f"    {{ {rule}, track = '{each.track}', ip = '{_ip(each)}' }},"
+        yield "}"
+        return
+    yield f"# {_HEADING}"
+    for each in suppressions:
+        yield from ("", *(f"# {line}" for line in _evidence(each)))
+        yield f"suppress gen_id {each.gid:d}, sig_id {each.sid:d}, track {each.track}, ip {_ip(each)}"
+
+
+def _ip(suppression: Suppression) -> str:
+    return str(ipaddress.ip_address(suppression.ip.partition("%")[0]))
+
+
+def _evidence(each: Suppression) -> Iterator[str]:
+    # The closing quote keeps a last backslash from joining the next line to this one.
+    message = plain(each.signature or "").encode("ascii", "backslashreplace").decode()
+    yield f'"{message[:_LONGEST_MESSAGE]}"'
+    yield (
+        f"Matches {counted(each.alerts, 'alert')} in {counted(each.groups, 'group')}, "
+        f"{times.readable(each.first_seen)[:10]} to {times.readable(each.last_seen)[:10]}: "
+        f"{each.labelled_false:,} labelled false, none true, {each.open_alerts:,} open."
+    )
+    if each.track == "by_dst":
+        yield "It will also hide this signature from any new source to this host."

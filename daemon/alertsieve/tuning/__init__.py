@@ -1,1 +1,0 @@
-"""Suppressions for the sensor itself."""

@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from alertsieve.errors import UserError
+from alertsieve.formats.snort.maps import Maps
 
 # A parser never leaves more than this many bytes unconsumed.
 MAX_RECORD = 1 << 20
@@ -60,6 +61,20 @@ class Chunk:
     # Samples of the rest of the file, in order, the last one reaching its end. Each may start mid-line.
     # Called only to date a log that has no years.
     ahead: Callable[[], Iterable[bytes]] = tuple
+
+
+@dataclass(frozen=True)
+class ParseContext:
+    """What a text format is given besides its lines."""
+
+    columns: tuple[str, ...] | None
+    maps: Maps
+    # The file's modification time, for records that bear no time of their own.
+    modified: float
+    # The state to be stored after this chunk. A format may add to it.
+    state: dict[str, Any]
+    # Gives the mark on the records that this deployment forwards, if it has one.
+    own_mark: Callable[[], str | None]
 
 
 @dataclass(frozen=True)

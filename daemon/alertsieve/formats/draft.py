@@ -5,8 +5,7 @@ import polars as pl
 from alertsieve.alerts import ALERT_SCHEMA, ATTACHMENT_SCHEMA
 from alertsieve.formats.timestamps.dating import LATEST_TIME
 from alertsieve.formats.values.addresses import canonical_addresses
-from alertsieve.formats.values.extra import joined
-from alertsieve.formats.values.frames import any_value, beside
+from alertsieve.formats.values.columns import any_value, beside, joined
 from alertsieve.formats.values.protocols import ICMP, WITH_PORTS, WITHOUT_PORTS, protocol_names
 
 # What a format may say of a record. It leaves out the columns that it has nothing for.

@@ -7,12 +7,10 @@ import msgspec
 import polars as pl
 
 from alertsieve import jsonb
+from alertsieve.formats.base import ParseContext
 from alertsieve.formats.draft import UNREADABLE, number
-from alertsieve.formats.reading import ParseContext
 from alertsieve.formats.timestamps.stamps import read_stamps
-from alertsieve.formats.values.distinct import cached, per_distinct
-from alertsieve.formats.values.extra import joined, members
-from alertsieve.formats.values.frames import any_value, beside
+from alertsieve.formats.values.columns import any_value, beside, cached, joined, members, per_distinct
 from alertsieve.formats.values.json_objects import decoded, open_objects, plain, storable
 from alertsieve.formats.values.packets import Packets
 from alertsieve.formats.values.payloads import request_text, requests_in

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from alertsieve.formats.base import MAX_RECORD
-from alertsieve.formats.values.frames import split_lines
+from alertsieve.formats.values.columns import split_lines
 
 # Leaves room under MAX_RECORD for the earlier lines of an alert_full record.
 MAX_LINE = MAX_RECORD * 3 // 4

@@ -10,6 +10,7 @@ from alertsieve.formats.base import (
     MAX_RECORD,
     Chunk,
     Ending,
+    ParseContext,
     Parsed,
     ParserState,
     ReadOptions,
@@ -17,8 +18,7 @@ from alertsieve.formats.base import (
 )
 from alertsieve.formats.draft import NO_ALERTS, NO_ATTACHMENTS
 from alertsieve.formats.names import FORMAT_NAMES
-from alertsieve.formats.reading import ParseContext
-from alertsieve.formats.snort.columns import checked_columns
+from alertsieve.formats.snort.csv_layouts import checked_columns
 from alertsieve.formats.snort.maps import Maps
 from alertsieve.formats.text import read_text
 from alertsieve.formats.timestamps.dating import Dating

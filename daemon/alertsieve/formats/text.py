@@ -6,18 +6,16 @@ import numpy as np
 import polars as pl
 
 from alertsieve.formats import eve
-from alertsieve.formats.base import EXCERPT, Chunk, Parsed
+from alertsieve.formats.base import EXCERPT, Chunk, ParseContext, Parsed
 from alertsieve.formats.cef import reader as cef
 from alertsieve.formats.draft import NO_ATTACHMENTS, TIME_CAUSE, alerts_of, checked, combined
 from alertsieve.formats.envelopes import repeats
 from alertsieve.formats.envelopes.own_lines import without_own
 from alertsieve.formats.lines import MAX_LINE, TOO_LONG, Lines
-from alertsieve.formats.reading import ParseContext
 from alertsieve.formats.rejects import SPAN_SCHEMA, Rejects
 from alertsieve.formats.snort import alert_csv, alert_json, fast, full, syslog
-from alertsieve.formats.snort.packet_dumps import DUMP_LINE
 from alertsieve.formats.timestamps.dating import Dating
-from alertsieve.formats.values.frames import Numbers, any_value, beside
+from alertsieve.formats.values.columns import Numbers, any_value, beside
 
 Reader = Callable[[pl.DataFrame, ParseContext], pl.DataFrame]
 
@@ -28,7 +26,7 @@ LINE_FORMATS: dict[str, tuple[str, Reader | None]] = {
     "eve": (eve.CLAIMS, eve.read),
     "json": (alert_json.CLAIMS, alert_json.read),
     "syslog": (syslog.CLAIMS, syslog.read),
-    "packet dump or comment": (f"{DUMP_LINE}|^#", None),
+    "packet dump or comment": (f"{fast.DUMP_LINE}|^#", None),
     "cef": (cef.CLAIMS, cef.read),
     "csv": (alert_csv.CLAIMS, alert_csv.read),
 }

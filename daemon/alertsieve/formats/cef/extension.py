@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from alertsieve.formats.cef.header import HEADER_KEYS
-from alertsieve.formats.values.frames import Numbers, beside, nulls, spread
+from alertsieve.formats.values.columns import Numbers, beside, nulls, spread
 
 _KEY = r" [A-Za-z0-9_][A-Za-z0-9_.,\[\]-]*="
 _CUSTOM_LABEL = re.compile(r"(?:cs|cn|cfp|c6a|flex[A-Za-z]+|deviceCustom[A-Za-z6]+)[0-9]+Label")

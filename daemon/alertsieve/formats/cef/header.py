@@ -6,8 +6,7 @@ from typing import Any
 import polars as pl
 
 from alertsieve.formats.draft import LONGEST_KEY
-from alertsieve.formats.values.distinct import cached
-from alertsieve.formats.values.extra import members
+from alertsieve.formats.values.columns import cached, members
 
 HEADER_KEYS = frozenset(("vendor", "product", "version", "class_id", "severity", "log_host"))
 HEADER_SCHEMA = pl.Schema(

@@ -2,17 +2,15 @@
 
 import polars as pl
 
+from alertsieve.formats.base import ParseContext
 from alertsieve.formats.cef.extension import Extensions
 from alertsieve.formats.cef.header import HEADER, HEADER_SCHEMA, read_header
 from alertsieve.formats.draft import LONGEST_KEY, MOST_REPEATS
-from alertsieve.formats.reading import ParseContext
 from alertsieve.formats.snort.syslog import HOST_MEMBER
 from alertsieve.formats.timestamps.dating import SECOND
 from alertsieve.formats.timestamps.stamps import read_stamps
 from alertsieve.formats.values.addresses import canonical_addresses
-from alertsieve.formats.values.distinct import per_distinct
-from alertsieve.formats.values.extra import joined
-from alertsieve.formats.values.frames import any_value, beside, nulls
+from alertsieve.formats.values.columns import any_value, beside, joined, nulls, per_distinct
 from alertsieve.formats.values.protocols import WITHOUT_PORTS, protocol_names
 
 # A syslog daemon may have taken "CEF:" for the program's name.

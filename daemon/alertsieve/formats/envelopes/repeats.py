@@ -6,8 +6,7 @@ import polars as pl
 
 from alertsieve.formats.draft import MOST_REPEATS
 from alertsieve.formats.snort.syslog import STAMP
-from alertsieve.formats.values.extra import joined
-from alertsieve.formats.values.frames import any_value
+from alertsieve.formats.values.columns import any_value, joined
 
 # The key in the parser's state of each host's last line, where that was an alert.
 LAST_ALERTS = "last alerts"

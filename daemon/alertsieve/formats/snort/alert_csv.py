@@ -4,13 +4,12 @@ import re
 
 import polars as pl
 
-from alertsieve.formats.reading import ParseContext
-from alertsieve.formats.snort.columns import DEFAULT_LAYOUTS, NUMERIC_FIELDS, header_columns, snort3_name
+from alertsieve.formats.base import ParseContext
+from alertsieve.formats.snort.csv_layouts import DEFAULT_LAYOUTS, NUMERIC_FIELDS, header_columns, snort3_name
 from alertsieve.formats.snort.fields import CORE_FIELDS, draft_of
 from alertsieve.formats.snort.syslog import ALERT_TRACES
 from alertsieve.formats.timestamps.stamps import SNORT_STAMP
-from alertsieve.formats.values.extra import members_of_columns
-from alertsieve.formats.values.frames import any_value, beside, nulls
+from alertsieve.formats.values.columns import any_value, beside, members_of_columns, nulls
 
 CLAIMS = r"[,;|\t]"
 

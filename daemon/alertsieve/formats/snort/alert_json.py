@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from alertsieve.formats.reading import ParseContext
+from alertsieve.formats.base import ParseContext
 from alertsieve.formats.snort.fields import CORE_FIELDS, draft_of
-from alertsieve.formats.values.frames import any_value, beside, nulls
+from alertsieve.formats.values.columns import any_value, beside, nulls
 from alertsieve.formats.values.json_objects import decoded, open_objects, plain
 
 CLAIMS = r"^\{"

@@ -7,8 +7,7 @@ from alertsieve.formats.snort.flows import split_ends
 from alertsieve.formats.snort.maps import Maps
 from alertsieve.formats.timestamps.dating import LATEST_TIME, SECOND
 from alertsieve.formats.timestamps.stamps import read_stamps
-from alertsieve.formats.values.distinct import per_distinct
-from alertsieve.formats.values.frames import any_value, beside
+from alertsieve.formats.values.columns import any_value, beside, per_distinct
 from alertsieve.formats.values.payloads import requests_in
 
 # These have columns, or say how to fill one. `dgmlen` is Snort 2's alone.

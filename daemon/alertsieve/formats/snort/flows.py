@@ -3,7 +3,7 @@
 import polars as pl
 
 from alertsieve.formats.draft import number
-from alertsieve.formats.values.frames import beside
+from alertsieve.formats.values.columns import beside
 
 _FLOW = r"\} [^ }]* ->(?: [^ }]*)?$"
 _EIGHT_GROUPS = r"^(?:[^:]+:){7}[^:]+$"

@@ -4,16 +4,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from alertsieve.formats.base import Ending
+from alertsieve.formats.base import Ending, ParseContext
 from alertsieve.formats.lines import Lines
-from alertsieve.formats.reading import ParseContext
 from alertsieve.formats.snort.fast import read_title
 from alertsieve.formats.snort.flows import read_flows
 from alertsieve.formats.snort.titles import TITLE_SCHEMA
 from alertsieve.formats.timestamps.stamps import SNORT_STAMP, read_stamps
-from alertsieve.formats.values.distinct import per_distinct
-from alertsieve.formats.values.extra import joined, members_of_columns
-from alertsieve.formats.values.frames import beside, spread
+from alertsieve.formats.values.columns import beside, joined, members_of_columns, per_distinct, spread
 
 TITLE_START = "[**] ["
 

@@ -10,8 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from alertsieve.errors import UserError
-from alertsieve.formats.values.distinct import per_distinct
-from alertsieve.formats.values.frames import nulls
+from alertsieve.formats.values.columns import nulls, per_distinct
 
 STANDARD_FOLDERS = tuple(
     map(Path, ("/etc/snort", "/usr/local/etc/snort", "/usr/local/snort/etc/snort", "/usr/local/etc/rules"))

@@ -4,8 +4,8 @@ import re
 
 import polars as pl
 
+from alertsieve.formats.base import ParseContext
 from alertsieve.formats.draft import LONGEST_KEY
-from alertsieve.formats.reading import ParseContext
 from alertsieve.formats.snort.titles import (
     CLASS_AND_PRIORITY,
     IDS,
@@ -16,9 +16,7 @@ from alertsieve.formats.snort.titles import (
     title_of,
 )
 from alertsieve.formats.timestamps.stamps import read_stamps
-from alertsieve.formats.values.distinct import cached
-from alertsieve.formats.values.extra import joined
-from alertsieve.formats.values.frames import beside
+from alertsieve.formats.values.columns import beside, cached, joined
 
 _TIME = (
     r"(?:[A-Z][a-z]{2} +[0-9]{1,2}(?: [0-9]{4})? |[0-9]{4}-[0-9]{2}-[0-9]{2}[T ])"

@@ -7,9 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from alertsieve.formats.snort.flows import cut_flows, read_flows
-from alertsieve.formats.values.distinct import per_distinct
-from alertsieve.formats.values.extra import members
-from alertsieve.formats.values.frames import beside
+from alertsieve.formats.values.columns import beside, members, per_distinct
 
 IDS = r"\[(?P<gid>[0-9]{1,10}):(?P<sid>[0-9]{1,10}):(?P<rev>[0-9]{1,10})\]"
 CLASS_AND_PRIORITY = (

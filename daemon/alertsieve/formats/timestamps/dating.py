@@ -10,8 +10,7 @@ import polars as pl
 
 from alertsieve.formats.timestamps.years import YearTracker, dates_in, day_of, first_year, latest_year
 from alertsieve.formats.timestamps.zones import logged_zone
-from alertsieve.formats.values.distinct import per_distinct
-from alertsieve.formats.values.frames import Numbers, any_value
+from alertsieve.formats.values.columns import Numbers, any_value, per_distinct
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND

@@ -6,8 +6,7 @@ from datetime import date
 import polars as pl
 
 from alertsieve.formats.timestamps.zones import logged_zone
-from alertsieve.formats.values.distinct import cached, per_distinct
-from alertsieve.formats.values.frames import beside
+from alertsieve.formats.values.columns import beside, cached, per_distinct
 
 SNORT_STAMP = r"[0-9]{2}/[0-9]{2}(?:/[0-9]{2,4})?-[0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?"
 

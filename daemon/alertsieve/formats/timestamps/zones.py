@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import tzlocal
 
 from alertsieve.errors import UserError
-from alertsieve.formats.values.distinct import cached
+from alertsieve.formats.values.columns import cached
 
 _OFFSET = re.compile(r"(?:UTC|GMT)?([+-])([01]?[0-9])(?::?([0-5][0-9]))?", re.IGNORECASE)
 # Those that Java and the C library print. Where one has several meanings, Java's is taken.

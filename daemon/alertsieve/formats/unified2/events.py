@@ -7,9 +7,7 @@ from numpy.typing import NDArray
 
 from alertsieve.formats.timestamps.dating import SECOND
 from alertsieve.formats.values.addresses import ipv6_text
-from alertsieve.formats.values.distinct import per_distinct
-from alertsieve.formats.values.extra import members_of_columns
-from alertsieve.formats.values.frames import Numbers
+from alertsieve.formats.values.columns import Numbers, members_of_columns, per_distinct
 
 _SNORT3_EVENT = 114
 _IPV6_EVENTS = (72, 105, 112)

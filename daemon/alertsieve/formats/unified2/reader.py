@@ -16,7 +16,7 @@ from alertsieve.formats.unified2.records import (
     PACKET,
     split_records,
 )
-from alertsieve.formats.values.frames import Numbers, beside
+from alertsieve.formats.values.columns import Numbers, beside
 from alertsieve.formats.values.packets import Packets
 from alertsieve.formats.values.payloads import METHODS, request_in, request_text
 

@@ -6,7 +6,7 @@ import socket
 
 import polars as pl
 
-from alertsieve.formats.values.distinct import per_distinct
+from alertsieve.formats.values.columns import per_distinct
 
 _OCTET = "(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
 _ALREADY_CANONICAL = rf"^{_OCTET}(?:\.{_OCTET}){{3}}$"

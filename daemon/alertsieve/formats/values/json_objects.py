@@ -4,8 +4,7 @@ import msgspec
 import polars as pl
 
 from alertsieve import jsonb
-from alertsieve.formats.values.distinct import per_distinct
-from alertsieve.formats.values.frames import any_value, beside, nulls, split_lines
+from alertsieve.formats.values.columns import any_value, beside, nulls, per_distinct, split_lines
 
 _DECODER = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _ENCODER = msgspec.json.Encoder()

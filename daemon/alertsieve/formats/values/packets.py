@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from alertsieve.formats.values.frames import Numbers
+from alertsieve.formats.values.columns import Numbers
 
 _ETHERNET, _LINUX_COOKED, _LINUX_COOKED_2 = 1, 113, 276
 # Link types without an EtherType, and the size of their header.

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from alertsieve.formats.values.frames import any_value, nulls
+from alertsieve.formats.values.columns import any_value, nulls
 
 METHODS = (b"GET ", b"POST", b"PUT ", b"HEAD", b"DELE", b"OPTI", b"PATC", b"TRAC", b"CONN", b"PROP")
 

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from alertsieve.formats.values.distinct import per_distinct
+from alertsieve.formats.values.columns import per_distinct
 
 ICMP = ("ICMP", "IPV6-ICMP")
 WITH_PORTS = ("TCP", "UDP", "SCTP", "DCCP", "UDPLITE")

@@ -10,8 +10,8 @@ from typing import Any
 import polars as pl
 
 from alertsieve.alerts import ALERT_SCHEMA, ATTACHMENT_SCHEMA
-from alertsieve.formats.base import Chunk, Ending, ReadOptions, Reject
-from alertsieve.formats.parser import MAX_RECORD, Parser
+from alertsieve.formats.base import MAX_RECORD, Chunk, Ending, ReadOptions, Reject
+from alertsieve.formats.parser import Parser
 
 SAMPLES = Path(__file__).parent / "samples"
 TEXT_FORMATS = ("fast", "full", "syslog", "csv", "json", "eve", "cef")

@@ -10,9 +10,9 @@ from random import Random
 import pytest
 
 from alertsieve.errors import UserError
-from alertsieve.formats.base import Chunk, Ending, ReadOptions, WrongFileError
+from alertsieve.formats.base import MAX_RECORD, Chunk, Ending, ReadOptions, WrongFileError
 from alertsieve.formats.names import FORMAT_NAMES
-from alertsieve.formats.parser import MAX_RECORD, Parser
+from alertsieve.formats.parser import Parser
 from alertsieve.formats.text import LINE_FORMATS
 from tests.formats import spools
 from tests.formats.reading import MODIFIED, fast_line, read, sample_alerts

@@ -1,7 +1,7 @@
 import pytest
 
-from alertsieve.formats.base import Chunk, Ending, ReadOptions
-from alertsieve.formats.parser import MAX_RECORD, Parser
+from alertsieve.formats.base import MAX_RECORD, Chunk, Ending, ReadOptions
+from alertsieve.formats.parser import Parser
 from tests.formats.reading import MODIFIED, read
 from tests.formats.spools import (
     SECONDS,

@@ -1,6 +1,6 @@
 """What goes into a parser and what comes out."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from pathlib import Path
@@ -61,6 +61,12 @@ class Chunk:
     # Samples of the rest of the file, in order, the last one reaching its end. Each may start mid-line.
     # Called only to date a log that has no years.
     ahead: Callable[[], Iterable[bytes]] = tuple
+
+    def samples_from(self, start: int) -> Iterator[bytes]:
+        """Yield what `ahead` would if the chunk ended at `start`."""
+        samples = iter(self.ahead())
+        yield self.data[start:] + next(samples, b"")
+        yield from samples
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ import polars as pl
 from alertsieve.alerts import ALERT_SCHEMA, ATTACHMENT_SCHEMA
 from alertsieve.formats.timestamps.dating import LATEST_TIME
 from alertsieve.formats.values.addresses import canonical_addresses
-from alertsieve.formats.values.columns import any_value, beside, joined
-from alertsieve.formats.values.protocols import ICMP, WITH_PORTS, WITHOUT_PORTS, protocol_names
+from alertsieve.formats.values.columns import any_value, beside, joined, respell
+from alertsieve.formats.values.protocols import ICMP, WITH_PORTS, WITHOUT_PORTS, protocol_name
 
 # What a format may say of a record. It leaves out the columns that it has nothing for.
 DRAFT_SCHEMA = pl.Schema(
@@ -43,6 +43,11 @@ _LARGEST_INTEGER = 2**31 - 1
 MOST_REPEATS = _LARGEST_INTEGER
 
 
+def draft_schema(*names: str) -> pl.Schema:
+    """Return the part of DRAFT_SCHEMA that has these columns, in this order."""
+    return pl.Schema({name: DRAFT_SCHEMA[name] for name in names})
+
+
 def number(text: pl.Expr) -> pl.Expr:
     """Text to a whole number: null if absent, UNREADABLE if it is something else."""
     return pl.when(text != "").then(text.cast(pl.Int64, strict=False).fill_null(UNREADABLE))
@@ -65,7 +70,7 @@ def checked(draft: pl.DataFrame) -> pl.DataFrame:
             wrong = pl.lit(canonical).is_null() & (written != "") & ~written.str.contains(_OBFUSCATED)
             message = pl.format("'{}' is not an IP address", written.str.head(60))
             cause = cause.fill_null(pl.when(wrong).then(message))
-    return beside(draft, draft.select(cause), protocol_names(draft["protocol"]), source, destination)
+    return beside(draft, draft.select(cause), respell(draft["protocol"], protocol_name), source, destination)
 
 
 def _outside(largest: int, *columns: str) -> pl.Expr:
@@ -103,9 +108,8 @@ def _within(column: str, least: int) -> pl.Expr:
 
 def _is_port(name: str) -> pl.Expr:
     """Sensors write 0 where a protocol has no ports. CEF may name one that runs over TCP, such as HTTPS."""
-    return (_PROTOCOL.is_in(WITH_PORTS) | ~_PROTOCOL.is_in(WITHOUT_PORTS) & (pl.col(name) > 0)).fill_null(
-        True
-    )
+    may_have_ports = ~_PROTOCOL.is_in(WITHOUT_PORTS) & (pl.col(name) > 0)
+    return (_PROTOCOL.is_in(WITH_PORTS) | may_have_ports).fill_null(True)
 
 
 def _icmp_member(name: str) -> pl.Expr:

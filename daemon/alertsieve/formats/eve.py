@@ -8,9 +8,17 @@ import polars as pl
 
 from alertsieve import jsonb
 from alertsieve.formats.base import ParseContext
-from alertsieve.formats.draft import UNREADABLE, number
+from alertsieve.formats.draft import UNREADABLE, draft_schema, number
 from alertsieve.formats.timestamps.stamps import read_stamps
-from alertsieve.formats.values.columns import any_value, beside, cached, joined, members, per_distinct
+from alertsieve.formats.values.columns import (
+    any_value,
+    beside,
+    cached,
+    joined,
+    members,
+    per_distinct,
+    respell,
+)
 from alertsieve.formats.values.json_objects import decoded, open_objects, plain, storable
 from alertsieve.formats.values.packets import Packets
 from alertsieve.formats.values.payloads import request_text, requests_in
@@ -21,19 +29,7 @@ _ALERT_EVENT = r'"event_type" ?: ?"alert"'
 _PLAIN_KEYS = ("timestamp", "src_ip", "dest_ip", "proto", "src_port", "dest_port", "icmp_type", "icmp_code")
 _CONTENT_KEYS = ("payload", "payload_printable", "packet", "packet_info")
 _KEYS = ("event_type", "alert", "http", *_PLAIN_KEYS, *_CONTENT_KEYS)
-_RULE = pl.Schema(
-    {
-        "rule": pl.String(),
-        "gid": pl.Int64(),
-        "sid": pl.Int64(),
-        "rev": pl.Int64(),
-        "priority": pl.Int64(),
-        "signature": pl.String(),
-        "classification": pl.String(),
-        "extra": pl.String(),
-    }
-)
-_REQUEST = pl.Schema({"request": pl.String()})
+_RULE = draft_schema("rule", "gid", "sid", "rev", "priority", "signature", "classification", "extra")
 
 
 class _Http(msgspec.Struct):
@@ -48,7 +44,7 @@ def read(lines: pl.DataFrame, _: ParseContext) -> pl.DataFrame:
     fields = taken.select(_PLAIN)
     draft = beside(
         per_distinct(taken["alert"], _read_rule, _RULE),
-        per_distinct(taken["http"], _read_request, _REQUEST),
+        respell(taken["http"], _read_request).alias("request"),
         read_stamps(fields["timestamp"]),
         fields.select(_COLUMNS),
         lines["record"],
@@ -100,18 +96,14 @@ def _read_rule(text: str) -> tuple[Any, ...]:
     gid = _whole(alert.pop("gid", 1))
     sid, rev, priority = (_whole(alert.pop(key, None)) for key in ("signature_id", "rev", "severity"))
     rule = None if gid is None or sid is None else f"{gid}:{sid}"
-    texts = [alert.pop(key, None) for key in ("signature", "category")]
+    signature, category = (_text(alert.pop(key, None)) for key in ("signature", "category"))
     action = alert.pop("action", None)
     extra = members({"action": None if action == "allowed" else action, "alert": alert or None})
-    return (
-        rule,
-        gid,
-        sid,
-        rev,
-        priority,
-        *(value if isinstance(value, str) else None for value in texts),
-        extra,
-    )
+    return rule, gid, sid, rev, priority, signature, category, extra
+
+
+def _text(value: object) -> str | None:
+    return value if isinstance(value, str) else None
 
 
 def _whole(value: object) -> int | None:
@@ -120,10 +112,10 @@ def _whole(value: object) -> int | None:
     return int(text) if (text := str(value)).isdecimal() and len(text) <= 10 else UNREADABLE
 
 
-def _read_request(text: str) -> tuple[str | None]:
+def _read_request(text: str) -> str | None:
     try:
         http = msgspec.json.decode(text, type=_Http)
         body = base64.b64decode(http.http_request_body).decode(errors="replace")
     except (ValueError, msgspec.DecodeError, RecursionError):
-        return (None,)
-    return (http.url and request_text(http.url, body or http.http_request_body_printable),)
+        return None
+    return http.url and request_text(http.url, body or http.http_request_body_printable)

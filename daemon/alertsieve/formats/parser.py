@@ -1,13 +1,13 @@
 """The way in: bytes and a state go in, alerts and the next state come out."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from alertsieve.errors import UserError
 from alertsieve.formats import lines, wrong_files
 from alertsieve.formats.base import (
-    MAX_RECORD,
     Chunk,
     Ending,
     ParseContext,
@@ -26,8 +26,6 @@ from alertsieve.formats.timestamps.zones import source_zone
 from alertsieve.formats.unified2.reader import read_unified2
 from alertsieve.formats.unified2.records import find_record, starts_like_record
 from alertsieve.formats.windows import in_windows
-
-__all__ = ["MAX_RECORD", "Parser"]
 
 # Less binary data than this may be a stretch of junk at the start of a log that is still growing.
 _ENOUGH_TO_JUDGE = 1024
@@ -90,18 +88,13 @@ class Parser:
         return self._parse_text(chunk, state)
 
     def _parse_text(self, chunk: Chunk, state: ParserState) -> Parsed:
-        parsed = self._read_lines(chunk, state, take_unfinished=chunk.ending is Ending.CLOSED)
+        is_closed = chunk.ending is Ending.CLOSED
+        parsed = in_windows(chunk, state, partial(self._read_window, take_unfinished=is_closed))
         if chunk.ending is Ending.LAST and parsed.consumed < len(chunk.data):
-            whole = self._read_lines(chunk, state, take_unfinished=True)
+            whole = in_windows(chunk, state, partial(self._read_window, take_unfinished=True))
             if len(whole.alerts) > len(parsed.alerts) and len(whole.rejects) == len(parsed.rejects):
                 return whole
         return parsed
-
-    def _read_lines(self, chunk: Chunk, state: ParserState, take_unfinished: bool) -> Parsed:
-        def read(window: Chunk, state: ParserState) -> Parsed:
-            return self._read_window(window, state, take_unfinished)
-
-        return in_windows(chunk, state, read)
 
     def _read_window(self, chunk: Chunk, state: ParserState, take_unfinished: bool) -> Parsed:
         next_state: dict[str, Any] = dict(state)
@@ -111,11 +104,7 @@ class Parser:
         if found.text.is_empty():
             return replace(_nothing(next_state), consumed=found.consumed)
 
-        def ahead() -> Iterator[bytes]:
-            samples = iter(chunk.ahead())
-            yield chunk.data[found.consumed :] + next(samples, b"")
-            yield from samples
-
+        ahead = partial(chunk.samples_from, found.consumed)
         reading = ParseContext(self._columns, self._maps, chunk.modified, next_state, self._own_mark)
         clock = Dating(self._zone, self._options.year, chunk.modified, ahead, next_state, self._following)
         return read_text(chunk, found, self._options.format, reading, clock)

@@ -45,10 +45,5 @@ def as_frame(rejects: Sequence[Reject]) -> pl.DataFrame:
     """Return the columns `byte_offset`, `cause` and `data`."""
     if isinstance(rejects, Rejects):
         return rejects.frame()
-    return pl.DataFrame(
-        {
-            "byte_offset": [reject.offset for reject in rejects],
-            "cause": [reject.cause for reject in rejects],
-            "data": [reject.data for reject in rejects],
-        }
-    )
+    rows = [(reject.offset, reject.cause, reject.data) for reject in rejects]
+    return pl.DataFrame(rows, ["byte_offset", "cause", "data"], orient="row")

@@ -30,6 +30,10 @@ LINE_FORMATS: dict[str, tuple[str, Reader | None]] = {
     "cef": (cef.CLAIMS, cef.read),
     "csv": (alert_csv.CLAIMS, alert_csv.read),
 }
+_PACKET_HEADERS = (
+    pl.col("link_type").cast(pl.Int32),
+    pl.when(pl.col("length") > 0).then("length").cast(pl.Int32),
+)
 
 
 def read_text(chunk: Chunk, lines: Lines, only: str | None, reading: ParseContext, clock: Dating) -> Parsed:
@@ -103,10 +107,7 @@ def _read_lines(lines: pl.DataFrame, only: str | None, reading: ParseContext) ->
     unknown = f"not an alert in the {only} format" if only else "not an alert in any known format"
     cause = pl.when(pl.col("text") == TOO_LONG).then(pl.lit(f"the line is longer than {MAX_LINE} bytes"))
     foreign = pl.col("prefix").is_not_null() & ~pl.col("text").str.contains(syslog.ALERT_TRACES)
-    return [
-        *drafts,
-        lines.filter(~foreign).select("record", cause=cause.otherwise(pl.lit(unknown))),
-    ]
+    return [*drafts, lines.filter(~foreign).select("record", cause=cause.otherwise(pl.lit(unknown)))]
 
 
 def _timed(draft: pl.DataFrame, clock: Dating) -> pl.DataFrame:
@@ -122,18 +123,8 @@ def _timed(draft: pl.DataFrame, clock: Dating) -> pl.DataFrame:
 
 def _attachments(draft: pl.DataFrame) -> pl.DataFrame:
     parts = [NO_ATTACHMENTS.clone()]
-    for kind in ("packet", "payload"):
+    for kind, headers in (("packet", _PACKET_HEADERS), ("payload", ())):
         if any_value(draft[kind]):
-            headers = (
-                [pl.col("link_type"), pl.when(pl.col("length") > 0).then("length")]
-                if kind == "packet"
-                else []
-            )
-            part = draft.select(
-                *(column.cast(pl.Int32) for column in headers),
-                row=pl.int_range(pl.len()),
-                kind=pl.lit(kind),
-                data=kind,
-            )
+            part = draft.select(*headers, row=pl.int_range(pl.len()), kind=pl.lit(kind), data=kind)
             parts.append(part.filter(pl.col("data").bin.size() > 0))
     return pl.concat(parts, how="diagonal").sort("row", maintain_order=True) if parts[1:] else parts[0]

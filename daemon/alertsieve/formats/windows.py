@@ -1,6 +1,6 @@
 """Parsing a chunk of very many lines in parts, since memory goes by lines and not by bytes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -26,18 +26,12 @@ def in_windows(chunk: Chunk, state: ParserState, parse: Callable[[Chunk, ParserS
         stop = data.find(b"\n", start + size) + 1 or len(data)
         window = replace(chunk, data=data[start:stop], offset=chunk.offset + start)
         if stop < len(data):
-            window = replace(window, ending=Ending.OPEN, ahead=partial(_ahead, chunk, stop))
+            window = replace(window, ending=Ending.OPEN, ahead=partial(chunk.samples_from, stop))
         parsed = parse(window, state)
         parts.append((start, parsed))
         if stop == len(data):
             return _merged(chunk, parts) if start else parsed
         start, state = start + parsed.consumed, parsed.state
-
-
-def _ahead(chunk: Chunk, stop: int) -> Iterator[bytes]:
-    samples = iter(chunk.ahead())
-    yield chunk.data[stop:] + next(samples, b"")
-    yield from samples
 
 
 def _merged(chunk: Chunk, parts: list[tuple[int, Parsed]]) -> Parsed:

@@ -3,23 +3,11 @@
 import re
 from typing import Any
 
-import polars as pl
-
-from alertsieve.formats.draft import LONGEST_KEY
+from alertsieve.formats.draft import LONGEST_KEY, draft_schema
 from alertsieve.formats.values.columns import cached, members
 
 HEADER_KEYS = frozenset(("vendor", "product", "version", "class_id", "severity", "log_host"))
-HEADER_SCHEMA = pl.Schema(
-    {
-        "rule": pl.String(),
-        "gid": pl.Int64(),
-        "sid": pl.Int64(),
-        "rev": pl.Int64(),
-        "signature": pl.String(),
-        "priority": pl.Int64(),
-        "extra": pl.String(),
-    }
-)
+HEADER_SCHEMA = draft_schema("rule", "gid", "sid", "rev", "signature", "priority", "extra")
 
 _FIELD = r"(?:[^|\\]|\\.)*"
 # barnyard2 leaves out the pipe after its version, and escapes nothing in the name.

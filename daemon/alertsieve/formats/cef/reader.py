@@ -7,11 +7,11 @@ from alertsieve.formats.cef.extension import Extensions
 from alertsieve.formats.cef.header import HEADER, HEADER_SCHEMA, read_header
 from alertsieve.formats.draft import LONGEST_KEY, MOST_REPEATS
 from alertsieve.formats.snort.syslog import HOST_MEMBER
-from alertsieve.formats.timestamps.dating import SECOND
 from alertsieve.formats.timestamps.stamps import read_stamps
 from alertsieve.formats.values.addresses import canonical_addresses
-from alertsieve.formats.values.columns import any_value, beside, joined, nulls, per_distinct
-from alertsieve.formats.values.protocols import WITHOUT_PORTS, protocol_names
+from alertsieve.formats.values.columns import any_value, beside, joined, nulls, per_distinct, respell
+from alertsieve.formats.values.protocols import WITHOUT_PORTS, protocol_name
+from alertsieve.times import SECOND
 
 # A syslog daemon may have taken "CEF:" for the program's name.
 _BEFORE_VERSION = r'^(?:[^"]*?(?:CEF: ?)+)?'
@@ -61,7 +61,7 @@ def read(lines: pl.DataFrame, reading: ParseContext) -> pl.DataFrame:
         "repeats": _repeats(extensions.first(("cnt", "baseEventCount"))),
     }
     extensions.take(("proto", "transportProtocol"), lambda values: values.str.extract("^[^/]*$", 0))
-    portless = protocol_names(columns["protocol"]).is_in(WITHOUT_PORTS).fill_null(False)
+    portless = respell(columns["protocol"], protocol_name).is_in(WITHOUT_PORTS).fill_null(False)
     for side in ("src", "dst"):
         columns[f"{side}_ip"] = extensions.take(_ADDRESS_KEYS[side], canonical_addresses)
         columns[f"{side}_port"] = extensions.take(_PORT_KEYS[side], lambda texts: _ports(texts, portless))

@@ -49,9 +49,8 @@ def unfolded(lines: pl.DataFrame, state: dict[str, Any]) -> pl.DataFrame:
     """
     # Without a prefix the words can only come first, which is quicker to see.
     texts = lines["text"].str
-    if not (
-        texts.contains(_WORDS, literal=True) if any_value(lines["prefix"]) else texts.starts_with(_WORDS)
-    ).any():
+    folded = texts.contains(_WORDS, literal=True) if any_value(lines["prefix"]) else texts.starts_with(_WORDS)
+    if not folded.any():
         return lines
     lines = lines.with_columns(
         host=_HOST,
@@ -117,9 +116,8 @@ def remember(lines: pl.DataFrame, alert_records: pl.Series, state: dict[str, Any
     if len(lines):
         newest = lines.select("record", "text", host=_HOST, tag=_PREFIX.str.strip_prefix(_STAMP))
         alerts = set(alert_records.tail(_LINES_REMEMBERED).to_list())
-        for record, text, host, tag in (
-            newest.drop_nulls().unique("host", keep="last", maintain_order=True).rows()
-        ):
+        newest = newest.drop_nulls().unique("host", keep="last", maintain_order=True)
+        for record, text, host, tag in newest.rows():
             last.pop(host, None)
             if record in alerts:
                 last[host] = [host, tag, text]

@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from alertsieve.formats.base import ParseContext
-from alertsieve.formats.snort.csv_layouts import DEFAULT_LAYOUTS, NUMERIC_FIELDS, header_columns, snort3_name
+from alertsieve.formats.snort.csv_layouts import DEFAULT_LAYOUTS, NUMERIC_FIELDS, SNORT3_NAMES, header_columns
 from alertsieve.formats.snort.fields import CORE_FIELDS, draft_of
 from alertsieve.formats.snort.syslog import ALERT_TRACES
 from alertsieve.formats.timestamps.stamps import SNORT_STAMP
@@ -80,9 +80,9 @@ def _draft(
     lines: pl.DataFrame, separator: str, layout: tuple[str, ...], reading: ParseContext
 ) -> pl.DataFrame:
     cells = lines["text"].str.split_exact(separator, len(layout) - 1).struct.unnest()
-    named = {name: cell for column, cell in zip(layout, cells, strict=True) if (name := snort3_name(column))}
+    named = {name: cell for column, cell in zip(layout, cells, strict=True) if (name := SNORT3_NAMES[column])}
     # Snort 2 has names of its own, and ends its time with a space.
-    snort3: pl.Series | bool = all(snort3_name(column) in (column, None) for column in layout)
+    snort3: pl.Series | bool = all(SNORT3_NAMES[column] in (column, None) for column in layout)
     if snort3 and "timestamp" in named:
         snort3 = ~named["timestamp"].str.contains('[0-9] "?$')
     fields = beside(**named).select(pl.all().str.strip_chars(' "').replace("", None))

@@ -15,7 +15,7 @@ _TEXT_FIELDS = (
     "tcp_ack", "tcp_flags", "tcp_len", "tcp_seq", "tcp_win",
 )  # fmt: skip
 # None drops the column: Snort 2's `iplen` is garbage, and "-" is for the operator to skip one.
-_SNORT3_NAMES: dict[str, str | None] = {
+SNORT3_NAMES: dict[str, str | None] = {
     **{name: name for name in (*CORE_FIELDS, *NUMERIC_FIELDS, *_TEXT_FIELDS)},
     "sig_generator": "gid", "sig_id": "sid", "sig_rev": "rev", "src": "src_addr", "srcport": "src_port",
     "dst": "dst_addr", "dstport": "dst_port", "ethsrc": "eth_src", "ethdst": "eth_dst", "ethlen": "eth_len",
@@ -41,16 +41,12 @@ DEFAULT_LAYOUTS: dict[int, tuple[str, ...]] = {
 }
 
 
-def snort3_name(column: str) -> str | None:
-    return _SNORT3_NAMES[column]
-
-
 def checked_columns(given: tuple[str, ...]) -> tuple[str, ...]:
     """The operator's list, which may be pasted from Snort's configuration with spaces or commas."""
     columns = tuple(" ".join(given).lower().replace(",", " ").split())
     for column in columns:
-        if column not in _SNORT3_NAMES:
-            close = difflib.get_close_matches(column, _SNORT3_NAMES, 1)
+        if column not in SNORT3_NAMES:
+            close = difflib.get_close_matches(column, SNORT3_NAMES, 1)
             hint = (
                 f"did you mean {close[0]!r}?" if close else "use Snort's field names, or - to skip a column"
             )
@@ -63,12 +59,12 @@ def checked_columns(given: tuple[str, ...]) -> tuple[str, ...]:
 def header_columns(line: str) -> tuple[str, ...] | None:
     """The columns that a header row names, or None if they are not Snort's names."""
     columns = tuple(cell.strip(' "').lower() or "-" for cell in re.split(r"[,;|\t]", line))
-    known = len(columns) <= len(_SNORT3_NAMES) and all(column in _SNORT3_NAMES for column in columns)
+    known = len(columns) <= len(SNORT3_NAMES) and all(column in SNORT3_NAMES for column in columns)
     return columns if known and not _lacking(columns) else None
 
 
 def _lacking(columns: tuple[str, ...]) -> str | None:
-    names = set(map(snort3_name, columns))
+    names = set(map(SNORT3_NAMES.get, columns))
     if not names & {"timestamp", "seconds"}:
         return "a time: timestamp or seconds"
     if not names & {"rule", "sid"}:

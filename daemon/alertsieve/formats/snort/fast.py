@@ -5,15 +5,8 @@ import re
 import polars as pl
 
 from alertsieve.formats.base import ParseContext
-from alertsieve.formats.snort.titles import (
-    CLASS_AND_PRIORITY,
-    IDS,
-    PROTOCOL,
-    RAW_PACKET,
-    Title,
-    read_titles_and_flows,
-    title_of,
-)
+from alertsieve.formats.snort import titles
+from alertsieve.formats.snort.titles import Title, read_titles_and_flows, title_of
 from alertsieve.formats.timestamps.stamps import SNORT_STAMP, read_stamps
 from alertsieve.formats.values.columns import beside, cached
 
@@ -21,10 +14,10 @@ CLAIMS = r"^[0-9][0-9/:.-]+ +(?:\[[A-Za-z_]+\] +)?\[\*\*\]"
 
 _TITLE = re.compile(
     r"(?P<second_space> +)?(?:\[(?P<action>\w+)\] +)?\[\*\*\] "
-    + IDS
+    + titles.IDS
     + r"(?:  <(?P<iface>[^>]{0,200})>)?(?: (?P<message>.*?))? \[\*\*\]"
-    + CLASS_AND_PRIORITY
-    + f"(?:{PROTOCOL}|{RAW_PACKET})?"
+    + titles.CLASS_AND_PRIORITY
+    + f"(?:{titles.PROTOCOL}|{titles.RAW_PACKET})?"
 )
 _LAYOUT = "[**] [gid:sid:rev] MESSAGE [**], then class, priority and {PROTOCOL} SOURCE -> DESTINATION"
 

@@ -2,13 +2,14 @@
 
 import polars as pl
 
-from alertsieve.formats.draft import UNREADABLE, number
+from alertsieve.formats.draft import UNREADABLE, draft_schema, number
 from alertsieve.formats.snort.flows import split_ends
 from alertsieve.formats.snort.maps import Maps
-from alertsieve.formats.timestamps.dating import LATEST_TIME, SECOND
+from alertsieve.formats.timestamps.dating import LATEST_TIME
 from alertsieve.formats.timestamps.stamps import read_stamps
-from alertsieve.formats.values.columns import any_value, beside, per_distinct
+from alertsieve.formats.values.columns import any_value, beside, joined, per_distinct
 from alertsieve.formats.values.payloads import requests_in
+from alertsieve.times import SECOND
 
 # These have columns, or say how to fill one. `dgmlen` is Snort 2's alone.
 CORE_FIELDS = (
@@ -18,7 +19,7 @@ CORE_FIELDS = (
 )  # fmt: skip
 
 _NO_FIELDS = pl.Schema(dict.fromkeys(CORE_FIELDS, pl.String())).to_frame()
-_IDS = pl.Schema({"gid": pl.Int64(), "sid": pl.Int64(), "rev": pl.Int64()})
+_IDS = draft_schema("gid", "sid", "rev")
 
 
 def draft_of(fields: pl.DataFrame, maps: Maps, snort3: pl.Series | bool) -> pl.DataFrame:
@@ -48,6 +49,7 @@ def _word_member(name: str, usual: str) -> pl.Expr:
 
 _IS_RAW = pl.col("pkt_gen") == "raw"
 _PACKET_LENGTH = pl.col("pkt_len").cast(pl.Int64, strict=False)
+_BUFFER_MEMBER = '"pkt_len":' + pl.when(~_IS_RAW.fill_null(False)).then(_PACKET_LENGTH).cast(pl.String)
 _COLUMNS = (
     pl.col("record"),
     # `rule`, `src_ap` and `dst_ap` each join fields that may also come on their own.
@@ -63,22 +65,14 @@ _COLUMNS = (
     pl.col("b64_data").str.decode("base64", strict=False).alias("payload"),
     # For a reassembled stream `pkt_len` is the size of a buffer.
     pl.when(_IS_RAW).then(_PACKET_LENGTH).alias("length"),
-    pl.concat_str(
-        "extra",
-        _word_member("action", "allow"),
-        _word_member("pkt_gen", "raw"),
-        '"pkt_len":' + pl.when(~_IS_RAW.fill_null(False)).then(_PACKET_LENGTH).cast(pl.String),
-        separator=",",
-        ignore_nulls=True,
-    ).replace("", None),
+    joined("extra", _word_member("action", "allow"), _word_member("pkt_gen", "raw"), _BUFFER_MEMBER),
 )
 _IS_IPV6 = pl.col("src_ip").str.contains(":", literal=True).fill_null(False)
+_SECONDS = pl.col("seconds").clip(-1, LATEST_TIME // SECOND + 1)
 _DERIVED = (
     pl.col("gid").fill_null(1),
     pl.concat_str(pl.col("gid").fill_null(1), "sid", separator=":").alias("rule"),
-    (
-        pl.col("seconds").clip(-1, LATEST_TIME // SECOND + 1) * SECOND + pl.col("clock").fill_null(0) % SECOND
-    ).alias("time"),
+    (_SECONDS * SECOND + pl.col("clock").fill_null(0) % SECOND).alias("time"),
     # Snort 2 leaves the 40-byte IPv6 header out of `dgmlen`, and gives ICMPv6 no name.
     pl.when(pl.col("src_ip").ne_missing("")).then(
         pl.col("length").fill_null(pl.col("dgmlen") + _IS_IPV6 * 40)

@@ -6,15 +6,8 @@ import polars as pl
 
 from alertsieve.formats.base import ParseContext
 from alertsieve.formats.draft import LONGEST_KEY
-from alertsieve.formats.snort.titles import (
-    CLASS_AND_PRIORITY,
-    IDS,
-    PROTOCOL,
-    RAW_PACKET,
-    Title,
-    read_titles_and_flows,
-    title_of,
-)
+from alertsieve.formats.snort import titles
+from alertsieve.formats.snort.titles import Title, read_titles_and_flows, title_of
 from alertsieve.formats.timestamps.stamps import read_stamps
 from alertsieve.formats.values.columns import beside, cached, joined
 
@@ -41,10 +34,10 @@ ALERT_TRACES = r"\[\*\*\]|\[(?:Classification|Priority): |\{[A-Za-z0-9:-]+\} [^ 
 _TITLE = re.compile(
     _BEFORE_IDS
     + r"(?:\[(?P<action>\w+)\] )?"
-    + IDS
+    + titles.IDS
     + r"(?: (?P<message>.*?))??(?<! )"
-    + CLASS_AND_PRIORITY
-    + rf"(?: +<(?P<iface>[^>]{{0,200}})>)?(?:{PROTOCOL}|{RAW_PACKET})"
+    + titles.CLASS_AND_PRIORITY
+    + rf"(?: +<(?P<iface>[^>]{{0,200}})>)?(?:{titles.PROTOCOL}|{titles.RAW_PACKET})"
 )
 _LAYOUT = "[gid:sid:rev] MESSAGE, then class, priority and {PROTOCOL} SOURCE -> DESTINATION"
 HOST_MEMBER = '"log_host":"' + pl.col("host") + '"'

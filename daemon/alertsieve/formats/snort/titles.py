@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from alertsieve.formats.draft import draft_schema
 from alertsieve.formats.snort.flows import cut_flows, read_flows
 from alertsieve.formats.values.columns import beside, members, per_distinct
 
@@ -18,22 +19,6 @@ CLASS_AND_PRIORITY = (
 PROTOCOL = r" +\{(?P<protocol>[\w:./-]{1,32})\}"
 # Suricata's stand-in for the addresses of a packet that has no IP layer.
 RAW_PACKET = r"(?: \[\*\*\])? \[Raw pkt: [0-9A-Fa-f ]*\](?: \[pcap file packet: [0-9]+\])?"
-
-TITLE_SCHEMA = pl.Schema(
-    {
-        "rule": pl.String(),
-        "gid": pl.Int64(),
-        "sid": pl.Int64(),
-        "rev": pl.Int64(),
-        "signature": pl.String(),
-        "classification": pl.String(),
-        "priority": pl.Int64(),
-        "protocol": pl.String(),
-        "extra": pl.String(),
-        "snort3": pl.Boolean(),
-        "cause": pl.String(),
-    }
-)
 
 # A writer that died in mid-line leaves the next alert inside the message of this one.
 _ANOTHER_ALERT = re.compile(r"(?:\.[0-9]{6} +(?:\[\w+\] )?\[\*\*\]|\]:) \[[0-9]+:[0-9]+:[0-9]+\] ")
@@ -49,8 +34,11 @@ class Title(NamedTuple):
     priority: int | None = None
     protocol: str | None = None
     extra: str | None = None
-    snort3: bool = False
     cause: str | None = None
+    snort3: bool = False
+
+
+TITLE_SCHEMA = pl.Schema({**draft_schema(*Title._fields[:-1]), "snort3": pl.Boolean()})
 
 
 def read_titles_and_flows(texts: pl.Series, read_title: Callable[[str], Title]) -> pl.DataFrame:

@@ -10,20 +10,18 @@ import polars as pl
 
 from alertsieve.formats.timestamps.years import YearTracker, dates_in, day_of, first_year, latest_year
 from alertsieve.formats.timestamps.zones import logged_zone
-from alertsieve.formats.values.columns import Numbers, any_value, per_distinct
+from alertsieve.formats.values.columns import Numbers, any_value, respell
+from alertsieve.times import DAY, MINUTE
 
-SECOND = 1_000_000
-DAY = 86_400 * SECOND
 # A day short of the year 10000, so that the time can be shown in any zone.
 LATEST_TIME = (date.max - date(1970, 1, 1)).days * DAY
 
 _EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001 (wall-clock arithmetic)
 _NO_SUCH_DAY = -10
-_ZONE = pl.Schema({"zone": pl.String()})
 # Zones change their offset only on the quarter hour.
-_QUARTER_HOUR = 900 * SECOND
+_QUARTER_HOUR = 15 * MINUTE
 # In the hour that happens twice, a longer step back than this is the change of clocks.
-_LONGEST_DISORDER = 600 * SECOND
+_LONGEST_DISORDER = 10 * MINUTE
 
 
 @dataclass(frozen=True)
@@ -43,9 +41,7 @@ class Dating:
         wall = self._days(stamps["date"].to_numpy()) * DAY + stamps["clock"].to_numpy()
         if not any_value(stamps["zone"]):
             return self._to_utc(wall, self.zone, "latest")
-        names = per_distinct(stamps["zone"], lambda name: (name if logged_zone(name) else None,), _ZONE)[
-            "zone"
-        ]
+        names = respell(stamps["zone"], lambda name: name if logged_zone(name) else None)
         instants = np.empty(len(wall), np.int64)
         for name in names.unique().to_list():
             rows = names.eq_missing(name).to_numpy()

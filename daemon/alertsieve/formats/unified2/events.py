@@ -5,9 +5,9 @@ import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from alertsieve.formats.timestamps.dating import SECOND
 from alertsieve.formats.values.addresses import ipv6_text
-from alertsieve.formats.values.columns import Numbers, members_of_columns, per_distinct
+from alertsieve.formats.values.columns import Numbers, members_of_columns, respell
+from alertsieve.times import SECOND
 
 _SNORT3_EVENT = 114
 _IPV6_EVENTS = (72, 105, 112)
@@ -29,7 +29,6 @@ _SNORT3_TEXTS = {
     "http_referer": (520, 256),
     "detail": (776, 256),
 }
-_ADDRESS = pl.Schema({"address": pl.String()})
 _OCTETS = pl.Series([str(octet) for octet in range(256)])
 
 
@@ -144,5 +143,4 @@ def _addresses(packed: NDArray[np.uint8]) -> pl.Series:
     if not len(ipv6):
         return texts
     digits = pl.Series(packed[ipv6].tobytes().hex(" ", 16).split())
-    spelled = per_distinct(digits, lambda text: (ipv6_text(bytes.fromhex(text)),), _ADDRESS)
-    return texts.scatter(ipv6, spelled.to_series())
+    return texts.scatter(ipv6, respell(digits, lambda text: ipv6_text(bytes.fromhex(text))))

@@ -103,18 +103,16 @@ def _attach(kinds: Numbers, bodies: Bodies, draft: pl.DataFrame) -> tuple[pl.Dat
 
     names = {**_EXTRA_DATA_KINDS, -1: "packet", -2: "payload"}
     codes, code_of_item = np.unique(np.where(is_extra, subkinds, is_packet - 2), return_inverse=True)
+    kind_names = pl.Series([names.get(code, f"extra-{code}") for code in codes.tolist()])
+    contents = [bodies.data[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
     attachments = pl.DataFrame(
         {
             "row": rows,
             "event_key": keys,
-            "kind": pl.Series([names.get(code, f"extra-{code}") for code in codes.tolist()]).gather(
-                code_of_item
-            ),
+            "kind": kind_names.gather(code_of_item),
             "link_type": np.where(is_packet & (subkinds < 2**16), subkinds, -1),
             "length": np.where(lengths > 0, lengths, -1),
-            "data": [
-                bodies.data[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)
-            ],
+            "data": contents,
         },
         schema=ATTACHMENT_SCHEMA,
     ).with_columns(pl.col("row", "link_type", "length").replace(-1, None))

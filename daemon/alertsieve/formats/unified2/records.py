@@ -43,22 +43,15 @@ class Records:
 
 
 def starts_like_record(data: bytes) -> bool:
-    return (
-        data[:3] == b"\0\0\0"
-        and len(data) > 3
-        and data[3] in (*EVENT_SIZES, *FIXED_SIZES, _APPLICATION_STATISTICS)
-    )
+    return len(data) > 3 and int.from_bytes(data[:4]) in (*EVENT_SIZES, *FIXED_SIZES, _APPLICATION_STATISTICS)
 
 
 def find_record(data: bytes, start: int, stop: int) -> int | None:
     """The first place from `start` and before `stop` where a record of a usual shape begins."""
     for candidate in _CANDIDATE.finditer(data, start, stop + 4):
         at = candidate.start()
-        if (
-            at < stop
-            and at + _EVIDENCE - 4 <= len(data)
-            and _is_usual(data, at, *_HEADER.unpack_from(data, at))
-        ):
+        can_be_judged = at < stop and at + _EVIDENCE - 4 <= len(data)
+        if can_be_judged and _is_usual(data, at, *_HEADER.unpack_from(data, at)):
             return at
     return None
 

@@ -6,12 +6,11 @@ import socket
 
 import polars as pl
 
-from alertsieve.formats.values.columns import per_distinct
+from alertsieve.formats.values.columns import respell
 
 _OCTET = "(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
 _ALREADY_CANONICAL = rf"^{_OCTET}(?:\.{_OCTET}){{3}}$"
 _DOTTED = re.compile(r"(\d{1,3})\.(\d{1,3})\.(\d{1,3})\.(\d{1,3})", re.ASCII)
-_ADDRESS = pl.Schema({"address": pl.String()})
 
 
 def canonical_address(text: str) -> str | None:
@@ -43,5 +42,4 @@ def canonical_addresses(texts: pl.Series) -> pl.Series:
     if canonical.all():
         return texts
     unusual = canonical.not_().arg_true()
-    respelled = per_distinct(texts.gather(unusual), lambda text: (canonical_address(text),), _ADDRESS)
-    return texts.clone().scatter(unusual, respelled.to_series())
+    return texts.clone().scatter(unusual, respell(texts.gather(unusual), canonical_address))

@@ -20,6 +20,7 @@ Numbers = NDArray[np.int64]
 _FEW = 64
 _REMEMBERED_VALUES = 16_384
 _LONGEST_REMEMBERED = 1024
+_TEXT = pl.Schema({"text": pl.String()})
 _ENCODER = msgspec.json.Encoder()
 
 
@@ -58,7 +59,10 @@ def split_lines(data: bytes) -> pl.Series:
 def per_distinct(
     values: pl.Series, read: Callable[[str], tuple[Any, ...]], schema: pl.Schema
 ) -> pl.DataFrame:
-    """One row of `read(value)` for each value; a row of nulls for a null."""
+    """Return a row of `read(value)` for each value, and a row of nulls for a null.
+
+    Logs repeat themselves, so Python reads each distinct value once and polars spreads the answers.
+    """
     if len(values) <= _FEW:
         return _table(values, read, schema)
     if not any_value(values):
@@ -66,6 +70,11 @@ def per_distinct(
     distinct = values.unique().drop_nulls()
     places = values.cast(pl.Enum(distinct)).to_physical()
     return _table(distinct, read, schema).select(pl.all().gather(places))
+
+
+def respell(texts: pl.Series, read: Callable[[str], str | None]) -> pl.Series:
+    """Return `read(text)` for each text, reading each distinct one once."""
+    return per_distinct(texts, lambda text: (read(text),), _TEXT).to_series().alias(texts.name)
 
 
 def _table(values: pl.Series, read: Callable[[str], tuple[Any, ...]], schema: pl.Schema) -> pl.DataFrame:

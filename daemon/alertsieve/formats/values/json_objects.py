@@ -4,11 +4,10 @@ import msgspec
 import polars as pl
 
 from alertsieve import jsonb
-from alertsieve.formats.values.columns import any_value, beside, nulls, per_distinct, split_lines
+from alertsieve.formats.values.columns import any_value, beside, nulls, respell, split_lines
 
 _DECODER = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _ENCODER = msgspec.json.Encoder()
-_TEXT = pl.Schema({"text": pl.String()})
 # PostgreSQL stores no NUL. Escaped backslashes are matched too, so that the text "\\u0000" is left alone.
 _WITHOUT_NUL = {r"\\": r"\\", r"\u0000": r"\ufffd"}
 # Each level takes two brackets, so only a long line can be too deep.
@@ -78,10 +77,10 @@ def plain(json_text: pl.Expr) -> pl.Expr:
 def decoded(json_texts: pl.Series) -> pl.Series:
     """The values of JSON strings; null for anything else."""
 
-    def decode(text: str) -> tuple[str | None]:
+    def decode(text: str) -> str | None:
         try:
-            return (msgspec.json.decode(text, type=str),)
+            return msgspec.json.decode(text, type=str)
         except msgspec.DecodeError:
-            return (None,)
+            return None
 
-    return per_distinct(json_texts, decode, _TEXT).to_series()
+    return respell(json_texts, decode)

@@ -2,10 +2,6 @@
 
 import re
 
-import polars as pl
-
-from alertsieve.formats.values.columns import per_distinct
-
 ICMP = ("ICMP", "IPV6-ICMP")
 WITH_PORTS = ("TCP", "UDP", "SCTP", "DCCP", "UDPLITE")
 
@@ -18,7 +14,6 @@ _NAME_OF_NUMBER = {
 WITHOUT_PORTS = tuple(name for name in _NAME_OF_NUMBER.values() if name not in WITH_PORTS)
 _SYNONYMS = {"ICMPV6": "IPV6-ICMP", "ICMP6": "IPV6-ICMP", "IPSEC-ESP": "ESP", "IPSEC-AH": "AH"}
 _NUMBERED = re.compile(r"(?:PROTO:)?([0-9]{1,3})")
-_PROTOCOL = pl.Schema({"protocol": pl.String()})
 
 
 def protocol_name(text: str) -> str | None:
@@ -28,7 +23,3 @@ def protocol_name(text: str) -> str | None:
         number = int(numbered[1])
         return _NAME_OF_NUMBER.get(number, f"PROTO:{number}")
     return _SYNONYMS.get(name, name) or None
-
-
-def protocol_names(texts: pl.Series) -> pl.Series:
-    return per_distinct(texts, lambda text: (protocol_name(text),), _PROTOCOL).to_series()

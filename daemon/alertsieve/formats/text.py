@@ -11,6 +11,7 @@ from alertsieve.formats.cef import reader as cef
 from alertsieve.formats.draft import NO_ATTACHMENTS, TIME_CAUSE, alerts_of, checked, combined
 from alertsieve.formats.envelopes import repeats
 from alertsieve.formats.envelopes.own_lines import without_own
+from alertsieve.formats.envelopes.syslog import PREFIX
 from alertsieve.formats.lines import MAX_LINE, TOO_LONG, Lines
 from alertsieve.formats.rejects import SPAN_SCHEMA, Rejects
 from alertsieve.formats.snort import alert_csv, alert_json, fast, full, syslog
@@ -82,7 +83,7 @@ def _rejects(chunk: Chunk, lines: Lines, titles: Numbers, draft: pl.DataFrame) -
 
 
 def _with_prefixes(lines: pl.DataFrame) -> pl.DataFrame:
-    prefixes = lines["text"].str.extract(syslog.PREFIX, 0).alias("prefix")
+    prefixes = lines["text"].str.extract(PREFIX, 0).alias("prefix")
     lines = lines.hstack([prefixes])
     if any_value(prefixes):
         lines = lines.with_columns(pl.col("text").str.strip_prefix(pl.col("prefix").fill_null("")))

@@ -6,7 +6,7 @@ from alertsieve.formats.base import ParseContext
 from alertsieve.formats.cef.extension import Extensions
 from alertsieve.formats.cef.header import HEADER, HEADER_SCHEMA, read_header
 from alertsieve.formats.draft import LONGEST_KEY, MOST_REPEATS
-from alertsieve.formats.snort.syslog import HOST_MEMBER
+from alertsieve.formats.envelopes.syslog import HOST_MEMBER
 from alertsieve.formats.timestamps.stamps import read_stamps
 from alertsieve.formats.values.addresses import canonical_addresses
 from alertsieve.formats.values.columns import any_value, beside, joined, nulls, per_distinct, respell

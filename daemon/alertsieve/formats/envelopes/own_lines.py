@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-from alertsieve.formats.snort.syslog import STAMP
+from alertsieve.formats.envelopes.syslog import STAMP
 from alertsieve.formats.timestamps.stamps import SNORT_STAMP
 
 # The keys under which a forwarded record bears its deployment's mark.

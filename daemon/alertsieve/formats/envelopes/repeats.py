@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from alertsieve.formats.draft import MOST_REPEATS
-from alertsieve.formats.snort.syslog import STAMP
+from alertsieve.formats.envelopes.syslog import STAMP
 from alertsieve.formats.values.columns import any_value, joined
 
 # The key in the parser's state of each host's last line, where that was an alert.

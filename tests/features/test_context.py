@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from alertsieve.features.catalogue import CONTEXT
-from alertsieve.features.clock import LEAP_MS, PATIENCE, WITNESSES, Clock
+from alertsieve.features.clock import LEAP_MS, PATIENCE, WITNESSES, SensorClock
 from alertsieve.features.context import Context
 from alertsieve.features.levels import from_level, pack, to_levels, unpack
 from alertsieve.features.tally import Tally
@@ -89,12 +89,12 @@ def test_a_scan_shows_in_its_sources_fan_out():
 
 
 def test_late_and_wildly_future_times_leave_the_clock_alone():
-    readings = Clock().advance(np.array([1000, 2000, 3000, 5, 10**12, 10**12, 4000]))
+    readings = SensorClock().advance(np.array([1000, 2000, 3000, 5, 10**12, 10**12, 4000]))
     assert readings.tolist() == [1000, 2000, 3000, 3000, 3000, 3000, 4000]
 
 
 def test_the_clock_follows_a_real_gap_and_recovers_from_a_wrong_one():
-    clock = Clock()
+    clock = SensorClock()
     clock.advance(np.zeros(50, np.int64))
     assert clock.advance(np.full(WITNESSES, 9 * LEAP_MS))[-1] == 9 * LEAP_MS
     assert clock.advance(np.full(PATIENCE, 77))[-2:].tolist() == [9 * LEAP_MS, 77]

@@ -10,7 +10,7 @@ from tests.formats.reading import SAMPLES
 
 
 def facts(source, rule):
-    return source.rule_facts(pl.Series([rule])).row(0)
+    return source.signature_facts(pl.Series([rule])).row(0)
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ def facts(source, rule):
         ("1:1", (None, None, None)),
     ],
 )
-def test_rule_facts(rule, expected):
+def test_signature_facts(rule, expected):
     assert facts(Maps(SAMPLES / "maps"), rule) == expected
 
 

@@ -15,19 +15,23 @@ SIGNATURE_ENTROPY = 0.75
 MIN_CATEGORY_SHARE = 0.001
 
 
-class Kind(Enum):
+class AttributeKind(Enum):
     NUMERICAL = "numerical"
     CATEGORICAL = "categorical"
     # Hashes, URLs and the like, which name an alert and say nothing of the next.
     SIGNATURE = "signature"
 
 
-def attribute_kind(column: pl.Series) -> Kind:
+def attribute_kind(column: pl.Series) -> AttributeKind:
     if column.dtype.is_numeric():
-        return Kind.NUMERICAL
+        return AttributeKind.NUMERICAL
     shares = column.unique_counts().to_numpy() / len(column)
     entropy = -shares @ np.log(shares)
-    return Kind.SIGNATURE if entropy > SIGNATURE_ENTROPY * np.log(len(column)) else Kind.CATEGORICAL
+    return (
+        AttributeKind.SIGNATURE
+        if entropy > SIGNATURE_ENTROPY * np.log(len(column))
+        else AttributeKind.CATEGORICAL
+    )
 
 
 class AttributeEncoder(TransformerMixin, BaseEstimator):
@@ -38,9 +42,9 @@ class AttributeEncoder(TransformerMixin, BaseEstimator):
         self.columns_: list[pl.Expr] = []
         for name, kind in self.kinds_.items():
             column = pl.nth(X.get_column_index(name))
-            if kind is Kind.NUMERICAL:
+            if kind is AttributeKind.NUMERICAL:
                 self.columns_.append(column.fill_null(X[name].median() or 0))
-            elif kind is Kind.CATEGORICAL:
+            elif kind is AttributeKind.CATEGORICAL:
                 text = column.fill_null("")
                 values = X.select(text).to_series().unique(maintain_order=True)
                 counts = X.select(text).to_series().unique_counts()

@@ -38,7 +38,7 @@ def _panels(titles: Sequence[str], columns: int) -> tuple[Plot, list[Any]]:
 
 
 def _plain(text: str) -> str:
-    """Matplotlib reads what lies between dollar signs as mathematics."""
+    """Escape dollar signs, between which Matplotlib would read mathematics."""
     return text.replace("$", r"\$")
 
 

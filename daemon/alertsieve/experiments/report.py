@@ -26,7 +26,7 @@ class Table:
 
 @dataclass
 class Report:
-    """Tables and plots are keyed by the name of their file."""
+    """An experiment's notes, tables and plots. The last two are keyed by the name of their file."""
 
     notes: list[str] = field(default_factory=list)
     tables: dict[str, Table] = field(default_factory=dict)

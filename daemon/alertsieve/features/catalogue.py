@@ -27,7 +27,7 @@ def _of_host(end: str, caption: str) -> tuple[Feature, ...]:
 
 
 # What the training labels say of the signature.
-RECORD = (
+LABEL_STATS = (
     Feature("true_share", "signature's share of true groups", 1),
     Feature("false_alerts", "signature's false alerts", -1),
     Feature("false_alerts_per_group", "signature's false alerts a group", -1),
@@ -60,7 +60,7 @@ REQUEST = tuple(Feature(name, name) for name in REQUEST_FEATURE_NAMES)
 # What ANFIS sees instead of all the above.
 ATTRIBUTES = tuple(Feature(name, name) for name in ATTRIBUTE_NAMES)
 
-FEATURES = {feature.key: feature for feature in (*RECORD, *ALERT, *CONTEXT, *REQUEST, *ATTRIBUTES)}
+FEATURES = {feature.key: feature for feature in (*LABEL_STATS, *ALERT, *CONTEXT, *REQUEST, *ATTRIBUTES)}
 
 
 def keys(*tables: tuple[Feature, ...]) -> tuple[str, ...]:

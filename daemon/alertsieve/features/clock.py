@@ -11,7 +11,7 @@ WITNESSES = 15
 PATIENCE = 4096
 
 
-class Clock:
+class SensorClock:
     def __init__(self) -> None:
         self.times: NDArray[np.int64] = np.empty(0, np.int64)
         self.believed: NDArray[np.int64] = np.empty(0, np.int64)

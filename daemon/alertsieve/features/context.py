@@ -11,16 +11,16 @@ from xxhash import xxh3_64_intdigest
 
 from alertsieve.alerts import DESTINATION_END, SOURCE_END
 from alertsieve.features.catalogue import CONTEXT
-from alertsieve.features.clock import Clock
+from alertsieve.features.clock import SensorClock
 from alertsieve.features.levels import to_levels
 from alertsieve.features.tally import MAX_ROWS, Ints, Tally
 
-SECONDS, MINUTE, HOUR = 5_000, 60_000, 3_600_000
+FIVE_SECONDS_MS, MINUTE_MS, HOUR_MS = 5_000, 60_000, 3_600_000
 # A group is rare until it has had this many alerts.
 RARE = 10
 SNAPSHOT_FORMAT = 1
 
-_HOST_WINDOWS = (MINUTE, HOUR, MINUTE, HOUR, HOUR, MINUTE, HOUR)
+_HOST_WINDOWS = (MINUTE_MS, HOUR_MS, MINUTE_MS, HOUR_MS, HOUR_MS, MINUTE_MS, HOUR_MS)
 
 
 class Surroundings(NamedTuple):
@@ -38,13 +38,13 @@ class Context:
     """The features of one stream of alerts. Its memory is bounded, whatever the number of hosts."""
 
     def __init__(self) -> None:
-        self.clock = Clock()
+        self.clock = SensorClock()
         self._tallies = {
-            "group": Tally((SECONDS, MINUTE, HOUR), capacity=65536),
-            "pair": Tally((MINUTE, HOUR), capacity=32768),
+            "group": Tally((FIVE_SECONDS_MS, MINUTE_MS, HOUR_MS), capacity=65536),
+            "pair": Tally((MINUTE_MS, HOUR_MS), capacity=32768),
             "source": Tally(_HOST_WINDOWS, capacity=16384),
             "destination": Tally(_HOST_WINDOWS, capacity=16384),
-            "rule": Tally((MINUTE, HOUR, HOUR), capacity=16384),
+            "rule": Tally((MINUTE_MS, HOUR_MS, HOUR_MS), capacity=16384),
         }
 
     def advance(self, alerts: pl.DataFrame) -> Surroundings:
@@ -69,9 +69,9 @@ class Context:
         pairs = _combine(sources, destinations)
         group = self._tallies["group"].add(_combine(pairs, rules), clock, (alerts, alerts, alerts))
         # Counting only a group's first alert in each bucket of time counts groups rather than alerts.
-        group_in_minute, group_in_hour = group.gap_ms > clock % MINUTE, group.gap_ms > clock % HOUR
+        group_in_minute, group_in_hour = group.gap_ms > clock % MINUTE_MS, group.gap_ms > clock % HOUR_MS
         pair = self._tallies["pair"].add(pairs, clock, (alerts, group_in_hour))
-        peer_in_hour = pair.gap_ms > clock % HOUR
+        peer_in_hour = pair.gap_ms > clock % HOUR_MS
         host_marks = (
             alerts,
             alerts,

@@ -4,11 +4,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from alertsieve.features.catalogue import ALERT, CONTEXT, RECORD, REQUEST, keys
+from alertsieve.features.catalogue import ALERT, CONTEXT, LABEL_STATS, REQUEST, keys
 from alertsieve.features.requests import request_features
 
 # For a signature that the training labels do not mention.
-RECORD_DEFAULTS = {"true_share": 0.5, "false_alerts": 0.0, "false_alerts_per_group": 0.0}
+STATS_DEFAULTS = {"true_share": 0.5, "false_alerts": 0.0, "false_alerts_per_group": 0.0}
 
 _OF_ALERT = {
     # Ports above 1023 are mostly chosen at random, so they count as one.
@@ -18,8 +18,8 @@ _OF_ALERT = {
     "priority": pl.col("priority").clip(0, 255),
 }
 _ALERT_COLUMNS = [_OF_ALERT[key].cast(pl.Float32).fill_null(-1).alias(key) for key in keys(ALERT)]
-_RECORD_COLUMNS = [pl.col(key).fill_null(RECORD_DEFAULTS[key]) for key in keys(RECORD)]
-_PLAIN_KEYS, _REQUEST_KEYS = keys(RECORD, ALERT, CONTEXT), keys(REQUEST)
+_STATS_COLUMNS = [pl.col(key).fill_null(STATS_DEFAULTS[key]) for key in keys(LABEL_STATS)]
+_PLAIN_KEYS, _REQUEST_KEYS = keys(LABEL_STATS, ALERT, CONTEXT), keys(REQUEST)
 
 
 def input_keys(*, with_requests: bool) -> tuple[str, ...]:
@@ -27,8 +27,8 @@ def input_keys(*, with_requests: bool) -> tuple[str, ...]:
     return _PLAIN_KEYS + _REQUEST_KEYS if with_requests else _PLAIN_KEYS
 
 
-def signature_records(examples: pl.DataFrame) -> pl.DataFrame:
-    """A row for each signature among labelled alerts: `rule`, and the columns of RECORD_DEFAULTS."""
+def label_stats(examples: pl.DataFrame) -> pl.DataFrame:
+    """A row for each signature among labelled alerts: `rule`, and the columns of STATS_DEFAULTS."""
     false = ~pl.col("is_true")
     groups = examples.group_by("rule", "group_id").agg(
         true=pl.col("is_true").any(), false=false.any(), false_alerts=(pl.col("stands_for") * false).sum()
@@ -40,7 +40,7 @@ def signature_records(examples: pl.DataFrame) -> pl.DataFrame:
         false_alerts / false_groups.clip(1),
     )
     return groups.group_by("rule").agg(
-        value.cast(pl.Float32).alias(name) for name, value in zip(RECORD_DEFAULTS, values, strict=True)
+        value.cast(pl.Float32).alias(name) for name, value in zip(STATS_DEFAULTS, values, strict=True)
     )
 
 
@@ -49,12 +49,12 @@ def look_up(alerts: pl.DataFrame, by_rule: pl.DataFrame) -> pl.DataFrame:
 
 
 def model_inputs(
-    alerts: pl.DataFrame, levels: NDArray[np.uint8], records: pl.DataFrame, wanted: tuple[str, ...]
+    alerts: pl.DataFrame, levels: NDArray[np.uint8], stats: pl.DataFrame, wanted: tuple[str, ...]
 ) -> NDArray[np.float32]:
-    """A row of the `wanted` features for each alert. `records` has a row for each alert too."""
+    """A row of the `wanted` features for each alert. `stats` has a row for each alert too."""
     with_requests = not set(wanted).isdisjoint(_REQUEST_KEYS)
     parts = [
-        records.select(_RECORD_COLUMNS).to_numpy(),
+        stats.select(_STATS_COLUMNS).to_numpy(),
         alerts.select(_ALERT_COLUMNS).to_numpy(),
         levels,
         *([request_features(alerts["request"])] if with_requests else []),

@@ -21,7 +21,7 @@ _FULLEST = np.iinfo(np.int32).max
 
 
 @dataclass(frozen=True)
-class Readings:
+class Tallied:
     """What a tally knows at each row, that row included."""
 
     total: Ints
@@ -32,7 +32,7 @@ class Readings:
 
 
 class Tally:
-    """A key is forgotten once between `capacity` and twice as many other keys have been seen since."""
+    """Counters by key. A key is forgotten after between `capacity` and twice as many other keys."""
 
     STATE = ("keys", "recent", "history", "buckets")
 
@@ -46,7 +46,7 @@ class Tally:
         # For each counter, its count in the current bucket of time and in the one before.
         self.buckets: NDArray[np.int32] = np.empty((len(windows_ms), 2, 0), np.int32)
 
-    def add(self, keys: Ints, clock_ms: Ints, marks: Sequence[Weights]) -> Readings:
+    def add(self, keys: Ints, clock_ms: Ints, marks: Sequence[Weights]) -> Tallied:
         """Count up to MAX_ROWS rows. `marks` holds each counter's weights."""
         distinct, codes = np.unique(keys, return_inverse=True)
         order = np.argsort(codes.astype(np.uint16), kind="stable")
@@ -72,12 +72,12 @@ class Tally:
         by_key = self._count(
             slots, starts, sizes, clock_ms[order], [m if m is None else m[order] for m in marks]
         )
-        return Readings(*(np.take(getattr(by_key, field.name), ranks, axis=-1) for field in fields(Readings)))
+        return Tallied(*(np.take(getattr(by_key, field.name), ranks, axis=-1) for field in fields(Tallied)))
 
     def _add_around_forgetting(
         self, cut: int, keys: Ints, clock_ms: Ints, marks: Sequence[Weights]
-    ) -> Readings:
-        def add(rows: slice) -> Readings:
+    ) -> Tallied:
+        def add(rows: slice) -> Tallied:
             return self.add(keys[rows], clock_ms[rows], [m if m is None else m[rows] for m in marks])
 
         parts = [add(slice(cut))] if cut else []
@@ -89,10 +89,10 @@ class Tally:
         )
         self.recent = np.zeros(len(self.keys), np.bool_)
         parts.append(add(slice(cut, None)))
-        return Readings(
+        return Tallied(
             *(
                 np.concatenate([getattr(part, field.name) for part in parts], axis=-1)
-                for field in fields(Readings)
+                for field in fields(Tallied)
             )
         )
 
@@ -111,7 +111,7 @@ class Tally:
 
     def _count(
         self, slots: Ints, starts: Ints, sizes: Ints, clock: Ints, marks: Sequence[Weights]
-    ) -> Readings:
+    ) -> Tallied:
         """Count rows that are sorted by key, and bring the state up to date."""
         first, last, total = self.history[:, slots]
         ends = starts + sizes - 1
@@ -155,7 +155,7 @@ class Tally:
                 )
 
         self.history[1:, slots] = clock[ends], total + sizes
-        return Readings(
+        return Tallied(
             total=place + np.repeat(total - starts, sizes),
             age_ms=np.maximum(clock - np.repeat(first, sizes), 0),
             gap_ms=np.maximum(clock - previous, 0),

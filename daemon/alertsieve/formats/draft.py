@@ -17,7 +17,7 @@ DRAFT_SCHEMA = pl.Schema(
         "cause": pl.String(),
         # From `read_stamps`, for a record that has no `time`.
         "date": pl.Int64(),
-        "clock": pl.Int64(),
+        "time_of_day": pl.Int64(),
         "zone": pl.String(),
         "icmp_type": pl.Int64(),
         "icmp_code": pl.Int64(),
@@ -27,7 +27,7 @@ DRAFT_SCHEMA = pl.Schema(
     }
 )
 # Stands for a port or id that is there but is not a number.
-UNREADABLE = -1
+NOT_A_NUMBER = -1
 
 NO_ALERTS = ALERT_SCHEMA.to_frame()
 NO_ATTACHMENTS = ATTACHMENT_SCHEMA.to_frame()
@@ -49,8 +49,8 @@ def draft_schema(*names: str) -> pl.Schema:
 
 
 def number(text: pl.Expr) -> pl.Expr:
-    """Text to a whole number: null if absent, UNREADABLE if it is something else."""
-    return pl.when(text != "").then(text.cast(pl.Int64, strict=False).fill_null(UNREADABLE))
+    """Text to a whole number: null if absent, NOT_A_NUMBER if it is something else."""
+    return pl.when(text != "").then(text.cast(pl.Int64, strict=False).fill_null(NOT_A_NUMBER))
 
 
 def combined(drafts: list[pl.DataFrame]) -> pl.DataFrame:
@@ -107,7 +107,8 @@ def _within(column: str, least: int) -> pl.Expr:
 
 
 def _is_port(name: str) -> pl.Expr:
-    """Sensors write 0 where a protocol has no ports. CEF may name one that runs over TCP, such as HTTPS."""
+    """Whether the number is a port, and not the 0 that sensors write for a protocol that has none."""
+    # CEF may name a protocol that runs over TCP, such as HTTPS.
     may_have_ports = ~_PROTOCOL.is_in(WITHOUT_PORTS) & (pl.col(name) > 0)
     return (_PROTOCOL.is_in(WITH_PORTS) | may_have_ports).fill_null(True)
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from alertsieve import jsonb
 from alertsieve.formats.base import ParseContext
-from alertsieve.formats.draft import UNREADABLE, draft_schema, number
+from alertsieve.formats.draft import NOT_A_NUMBER, draft_schema, number
 from alertsieve.formats.timestamps.stamps import read_stamps
 from alertsieve.formats.values.columns import (
     any_value,
@@ -29,7 +29,7 @@ _ALERT_EVENT = r'"event_type" ?: ?"alert"'
 _PLAIN_KEYS = ("timestamp", "src_ip", "dest_ip", "proto", "src_port", "dest_port", "icmp_type", "icmp_code")
 _CONTENT_KEYS = ("payload", "payload_printable", "packet", "packet_info")
 _KEYS = ("event_type", "alert", "http", *_PLAIN_KEYS, *_CONTENT_KEYS)
-_RULE = draft_schema("rule", "gid", "sid", "rev", "priority", "signature", "classification", "extra")
+_SIGNATURE = draft_schema("rule", "gid", "sid", "rev", "priority", "signature", "classification", "extra")
 
 
 class _Http(msgspec.Struct):
@@ -43,7 +43,7 @@ def read(lines: pl.DataFrame, _: ParseContext) -> pl.DataFrame:
     taken = open_objects(lines["text"].str.strip_prefix("@cee:"), _KEYS)
     fields = taken.select(_PLAIN)
     draft = beside(
-        per_distinct(taken["alert"], _read_rule, _RULE),
+        per_distinct(taken["alert"], _read_signature, _SIGNATURE),
         respell(taken["http"], _read_request).alias("request"),
         read_stamps(fields["timestamp"]),
         fields.select(_COLUMNS),
@@ -88,7 +88,7 @@ def _with_content(draft: pl.DataFrame, taken: pl.DataFrame) -> pl.DataFrame:
 
 
 @cached
-def _read_rule(text: str) -> tuple[Any, ...]:
+def _read_signature(text: str) -> tuple[Any, ...]:
     try:
         alert = msgspec.json.decode(jsonb.cleaned(text), type=dict[str, Any])
     except (msgspec.DecodeError, RecursionError):
@@ -109,7 +109,7 @@ def _text(value: object) -> str | None:
 def _whole(value: object) -> int | None:
     if value is None:
         return None
-    return int(text) if (text := str(value)).isdecimal() and len(text) <= 10 else UNREADABLE
+    return int(text) if (text := str(value)).isdecimal() and len(text) <= 10 else NOT_A_NUMBER
 
 
 def _read_request(text: str) -> str | None:

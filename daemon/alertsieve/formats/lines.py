@@ -22,7 +22,7 @@ _PADDING = " \r\0\x1a\ufeff"
 
 @dataclass(frozen=True)
 class Lines:
-    """`text` is stripped of padding, and is TOO_LONG for a line that is too long."""
+    """A chunk's lines. `text` is stripped of padding, and is TOO_LONG for a line that is too long."""
 
     text: pl.Series
     starts: NDArray[np.int64]

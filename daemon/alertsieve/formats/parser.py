@@ -105,9 +105,9 @@ class Parser:
             return replace(_nothing(next_state), consumed=found.consumed)
 
         ahead = partial(chunk.samples_from, found.consumed)
-        reading = ParseContext(self._columns, self._maps, chunk.modified, next_state, self._own_mark)
-        clock = Dating(self._zone, self._options.year, chunk.modified, ahead, next_state, self._following)
-        return read_text(chunk, found, self._options.format, reading, clock)
+        context = ParseContext(self._columns, self._maps, chunk.modified, next_state, self._own_mark)
+        dating = Dating(self._zone, self._options.year, chunk.modified, ahead, next_state, self._following)
+        return read_text(chunk, found, self._options.format, context, dating)
 
 
 def _may_be_binary(head: bytes) -> bool:

@@ -1,4 +1,4 @@
-"""A chunk's unreadable records, held as columns: a few megabytes of junk can be millions of them."""
+"""A chunk's rejects, held as columns: a few megabytes of junk can be millions of them."""
 
 from collections.abc import Iterator, Sequence
 from typing import overload
@@ -11,7 +11,7 @@ SPAN_SCHEMA = pl.Schema({"start": pl.UInt32(), "end": pl.UInt32(), "cause": pl.S
 
 
 class Rejects(Sequence[Reject]):
-    """`spans` has the place in `data` and the cause of each. `data` is at `offset` in its file."""
+    """The rejects in `data`, which is at `offset` in its file. `spans` has the place and cause of each."""
 
     def __init__(self, data: bytes, offset: int, spans: pl.DataFrame) -> None:
         self._data, self._offset, self.spans = data, offset, spans

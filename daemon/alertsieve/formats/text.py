@@ -18,11 +18,11 @@ from alertsieve.formats.snort import alert_csv, alert_json, fast, full, syslog
 from alertsieve.formats.timestamps.dating import Dating
 from alertsieve.formats.values.columns import Numbers, any_value, beside
 
-Reader = Callable[[pl.DataFrame, ParseContext], pl.DataFrame]
+LineReader = Callable[[pl.DataFrame, ParseContext], pl.DataFrame]
 
 # A reader gets the `record`, syslog `prefix` and `text` of its lines. It returns a draft, in which it
 # leaves out the lines that it knows not to be alerts. Looser claims come later.
-LINE_FORMATS: dict[str, tuple[str, Reader | None]] = {
+LINE_FORMATS: dict[str, tuple[str, LineReader | None]] = {
     "fast": (fast.CLAIMS, fast.read),
     "eve": (eve.CLAIMS, eve.read),
     "json": (alert_json.CLAIMS, alert_json.read),
@@ -37,8 +37,8 @@ _PACKET_HEADERS = (
 )
 
 
-def read_text(chunk: Chunk, lines: Lines, only: str | None, reading: ParseContext, clock: Dating) -> Parsed:
-    """`only` is the format that the operator named, if any."""
+def read_text(chunk: Chunk, lines: Lines, only: str | None, context: ParseContext, dating: Dating) -> Parsed:
+    """Return the records in a chunk's lines. `only` is the format that the operator named, if any."""
     titles, count = np.full(len(lines.text), -1), len(lines.text)
     if only in (None, "full"):
         titles, count = full.find_records(lines, chunk.ending)
@@ -47,27 +47,27 @@ def read_text(chunk: Chunk, lines: Lines, only: str | None, reading: ParseContex
 
     drafts, records = [], 0
     if in_full.any():
-        drafts.append(full.read(frame.filter(in_full), reading))
+        drafts.append(full.read(frame.filter(in_full), context))
         frame, records = frame.filter(~in_full), len(drafts[0])
-        reading.state.setdefault("format", "full")
+        context.state.setdefault("format", "full")
     if not (written := frame["text"] != "").all():
         frame = frame.filter(written)
     records += len(frame)
-    frame = repeats.unfolded(_with_prefixes(frame), reading.state)
-    if len(others := without_own(frame, reading.own_mark)):
-        drafts += _read_lines(others.select("record", "text", "prefix"), only, reading)
+    frame = repeats.unfolded(_with_prefixes(frame), context.state)
+    if len(others := without_own(frame, context.own_mark)):
+        drafts += _read_lines(others.select("record", "text", "prefix"), only, context)
 
-    draft = _timed(repeats.counted(checked(combined(drafts)), frame), clock)
+    draft = _timed(repeats.counted(checked(combined(drafts)), frame), dating)
     rejects = _rejects(chunk, lines, titles, draft) if any_value(draft["cause"]) else ()
     good = draft.filter(pl.col("cause").is_null()) if rejects else draft
-    repeats.remember(frame, good["record"], reading.state)
+    repeats.note_last_alerts(frame, good["record"], context.state)
     return Parsed(
         alerts_of(good),
         _attachments(good),
         rejects,
         skipped=records - len(draft),
         consumed=lines.consumed if count == len(lines.text) else int(lines.starts[count]),
-        state=reading.state,
+        state=context.state,
         offsets=chunk.offset + lines.starts[good["record"].to_numpy()],
     )
 
@@ -90,7 +90,7 @@ def _with_prefixes(lines: pl.DataFrame) -> pl.DataFrame:
     return lines
 
 
-def _read_lines(lines: pl.DataFrame, only: str | None, reading: ParseContext) -> list[pl.DataFrame]:
+def _read_lines(lines: pl.DataFrame, only: str | None, context: ParseContext) -> list[pl.DataFrame]:
     drafts = []
     for name, (claims, read) in LINE_FORMATS.items():
         if read and only not in (None, name):
@@ -99,9 +99,9 @@ def _read_lines(lines: pl.DataFrame, only: str | None, reading: ParseContext) ->
         if not claimed.any():
             continue
         if read:
-            drafts.append(draft := read(lines if claimed.all() else lines.filter(claimed), reading))
+            drafts.append(draft := read(lines if claimed.all() else lines.filter(claimed), context))
             if "cause" in draft.columns and draft["cause"].has_nulls():
-                reading.state.setdefault("format", name)
+                context.state.setdefault("format", name)
         if claimed.all():
             return drafts
         lines = lines.filter(~claimed)
@@ -111,13 +111,13 @@ def _read_lines(lines: pl.DataFrame, only: str | None, reading: ParseContext) ->
     return [*drafts, lines.filter(~foreign).select("record", cause=cause.otherwise(pl.lit(unknown)))]
 
 
-def _timed(draft: pl.DataFrame, clock: Dating) -> pl.DataFrame:
-    """Only readable records are dated, so that a broken one cannot move the year."""
+def _timed(draft: pl.DataFrame, dating: Dating) -> pl.DataFrame:
+    """Give a time to each readable record. A broken one is left undated, lest it move the year."""
     undated = draft["time"].is_null() & draft["cause"].is_null()
     if undated.all() and len(draft):
-        draft = beside(draft, time=pl.Series(clock.instants(draft)))
+        draft = beside(draft, time=pl.Series(dating.instants(draft)))
     elif undated.any():
-        instants = pl.Series(clock.instants(draft.filter(undated)))
+        instants = pl.Series(dating.instants(draft.filter(undated)))
         draft = beside(draft, draft["time"].scatter(undated.arg_true(), instants))
     return beside(draft, draft.select(TIME_CAUSE))
 

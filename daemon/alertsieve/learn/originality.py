@@ -21,7 +21,7 @@ BLOCK_ROWS = 2_048
 
 
 class OriginalityDetector(BaseEstimator):
-    """An attack is known only if every voter knows it.
+    """Calls an attack original unless every voter knows it.
 
     The paper's three voters see two principal components, so their votes are worked out once for each
     cell of a grid on that plane, and looked up. The fourth sees what the plane hides: it measures the
@@ -96,7 +96,7 @@ class OriginalityDetector(BaseEstimator):
         return np.where(on_grid, x * GRID_CELLS + y, -1).astype(np.intp)
 
     def _prototype_distance(self, X: Array) -> Array:
-        """Squared."""
+        """Return each row's squared distance to the nearest prototype."""
         partial = (self.centres_**2).sum(axis=1)[:, None] - 2 * self.centres_ @ X.T
         distance: Array = partial.min(axis=0) + np.einsum("ij,ij->i", X, X)
         return distance

@@ -32,7 +32,7 @@ def _trees(estimator: Any) -> list[Any]:
 
 
 def _check_nodes(tree: Any, feature_count: int) -> None:
-    """scikit-learn follows a tree's indices in C without checking them."""
+    """Refuse indices that are out of range, since scikit-learn follows them in C without checking."""
     if not 0 < tree.node_count <= tree.capacity:
         raise ValueError("a tree has the wrong number of nodes")
     splits = np.flatnonzero(tree.children_left != -1)

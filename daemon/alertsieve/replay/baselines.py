@@ -37,11 +37,11 @@ class Baselines:
         if labelled["is_true"].n_unique() == 2:
             self._trees = make_model("xgboost").fit(attributes(labelled), labelled["is_true"].to_numpy())
 
-    def hide(self, alerts: pl.DataFrame) -> pl.DataFrame:
-        """A column for each of NAMES."""
+    def suppress(self, alerts: pl.DataFrame) -> pl.DataFrame:
+        """Return whether each method would suppress each alert, in a column for each of NAMES."""
         by_rule = self._counts.group_by("rule").agg(pl.sum("true", "false"))
         never_true = pl.col("true") == 0
-        hidden: tuple[pl.Expr | pl.Series, ...] = (
+        suppressed: tuple[pl.Expr | pl.Series, ...] = (
             pl.col("rule").is_in(by_rule.filter(pl.col("false") > pl.col("true"))["rule"].implode()),
             pl.col("rule").is_in(by_rule.filter(never_true)["rule"].implode()),
             pl.col("group_id").is_in(self._counts.filter(never_true)["group_id"].implode()),
@@ -51,4 +51,4 @@ class Baselines:
                 else ~self._trees.predict(attributes(alerts))
             ),
         )
-        return alerts.select(**dict(zip(self.NAMES, hidden, strict=True)))
+        return alerts.select(**dict(zip(self.NAMES, suppressed, strict=True)))

@@ -7,7 +7,7 @@ import polars as pl
 
 @dataclass(frozen=True)
 class Scorecard:
-    """The shares are None where there was nothing to share."""
+    """One method's figures. The shares are None where there was nothing to share."""
 
     method: str
     false_removed: float | None
@@ -20,19 +20,19 @@ class Scorecard:
 
 
 def score(method: str, alerts: pl.DataFrame, *, removed: pl.Expr, missed: pl.Expr) -> Scorecard:
-    """A group, or an attack type on one sensor, is hidden when all its true alerts are missed."""
-    false = alerts.filter(~pl.col("is_true")).with_columns(hidden=removed)
-    true = alerts.filter("is_true").with_columns(hidden=missed)
-    groups = true.group_by("group_id").agg(pl.col("hidden").all())
-    steps = true.drop_nulls("attack_type").group_by("sensor", "attack_type").agg(pl.col("hidden").all())
-    share = pl.col("hidden").mean()
+    """Score a method. A group, or an attack type on a sensor, is hidden if all its true alerts are missed."""
+    false = alerts.filter(~pl.col("is_true")).with_columns(suppressed=removed)
+    true = alerts.filter("is_true").with_columns(suppressed=missed)
+    groups = true.group_by("group_id").agg(pl.col("suppressed").all())
+    steps = true.drop_nulls("attack_type").group_by("sensor", "attack_type").agg(pl.col("suppressed").all())
+    share = pl.col("suppressed").mean()
     return Scorecard(
         method=method,
         false_removed=false.select(share).item(),
         false_removed_after_first_day=false.filter("after_first_day").select(share).item(),
         true_missed=true.select(share).item(),
         true_groups=groups.height,
-        true_groups_hidden=int(groups["hidden"].sum()),
+        true_groups_hidden=int(groups["suppressed"].sum()),
         attack_types=steps.height,
-        attack_types_hidden=steps.filter("hidden")["attack_type"].sort().to_list(),
+        attack_types_hidden=steps.filter("suppressed")["attack_type"].sort().to_list(),
     )

@@ -11,7 +11,7 @@ import polars as pl
 
 from alertsieve import times
 from alertsieve.config.settings import Config
-from alertsieve.features.clock import Clock
+from alertsieve.features.clock import SensorClock
 from alertsieve.feedback import labelling, targets
 from alertsieve.feedback.actions import Author
 from alertsieve.pipeline.pipeline import LooseBatch, Pipeline, as_parsed
@@ -42,7 +42,7 @@ def replay(
     labels_a_day: int,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Replayed:
-    """`alerts` is a batch with `sensor`, `is_true` (null if unknown) and `attack_type` beside its columns.
+    """Replay a batch that has `sensor`, `is_true` (null if unknown) and `attack_type` beside its columns.
 
     The analyst looks every hour, and a model is trained at the end of each day that brought labels.
     """
@@ -60,7 +60,7 @@ def replay(
                 rows = _store(database, pipeline, hour)
                 judged.append(
                     rows.select("hour", "sensor", "group_id", "is_true", "attack_type", "decision").hstack(
-                        baselines.hide(rows)
+                        baselines.suppress(rows)
                     )
                 )
                 now = start + (hour["hour"][0] + 1) * times.HOUR
@@ -89,7 +89,9 @@ def replay(
 def _in_hours(alerts: pl.DataFrame) -> pl.DataFrame:
     """Interleave the sensors by their clocks, keeping each one's order, and number the hours."""
     clocked = pl.concat(
-        rows.with_columns(clock=pl.Series(Clock().advance(rows["time"].to_numpy() // 1000)).cum_max() * 1000)
+        rows.with_columns(
+            clock=pl.Series(SensorClock().advance(rows["time"].to_numpy() // 1000)).cum_max() * 1000
+        )
         for rows in alerts.partition_by("sensor")
     )
     return clocked.sort("clock", maintain_order=True).with_columns(

@@ -15,7 +15,7 @@ from alertsieve_db.queries.filters import Filter
 
 
 def from_log(watches: Sequence[Watch], labels: Path) -> pl.DataFrame:
-    """Line n of `labels` is the truth for alert n: `-` if it is false, else its attack type."""
+    """Return a log's alerts. Line n of `labels` is the truth for alert n: `-`, or its attack type."""
     with closing(Reader(watches, None, follow=False)) as reader:
         batches = [piece.parsed.alerts.with_columns(sensor=pl.lit(piece.sensor)) for piece in reader.pieces()]
         for problem in reader.problems():
@@ -25,7 +25,7 @@ def from_log(watches: Sequence[Watch], labels: Path) -> pl.DataFrame:
 
 
 def from_database(database: Database, match: Filter) -> pl.DataFrame:
-    """Unlabelled alerts are replayed too, since they are the context of the others."""
+    """Return the stored alerts, unlabelled ones too, since they are the context of the others."""
     columns = ["id", "sensor", "is_true", "attack_type", *selection.BATCH_COLUMNS]
     with database.read() as connection:
         batches = list(selection.alert_batches(connection, match, columns))

@@ -73,18 +73,17 @@ def scored(model: Model, examples: pl.DataFrame) -> pl.DataFrame:
 
 
 def measure(examples: pl.DataFrame, threshold: float | None) -> Performance:
-    hidden = pl.lit(value=False) if threshold is None else may_suppress(threshold)
-    true, false = (
-        examples.with_columns(hidden=hidden).filter(pl.col("is_true") == label) for label in (True, False)
-    )
-    groups = true.group_by("group_id").agg(pl.col("hidden").all())
+    suppressed = pl.lit(value=False) if threshold is None else may_suppress(threshold)
+    judged = examples.with_columns(suppressed=suppressed)
+    true, false = judged.filter("is_true"), judged.filter(~pl.col("is_true"))
+    groups = true.group_by("group_id").agg(pl.col("suppressed").all())
     return Performance(
         true_alerts=int(true["stands_for"].sum()),
         true_groups=groups.height,
         false_alerts=int(false["stands_for"].sum()),
-        missed_alerts=int(true.filter("hidden")["stands_for"].sum()),
-        hidden_groups=int(groups["hidden"].sum()),
-        removed_alerts=int(false.filter("hidden")["stands_for"].sum()),
+        missed_alerts=int(true.filter("suppressed")["stands_for"].sum()),
+        hidden_groups=int(groups["suppressed"].sum()),
+        removed_alerts=int(false.filter("suppressed")["stands_for"].sum()),
     )
 
 

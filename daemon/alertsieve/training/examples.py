@@ -38,7 +38,7 @@ def sample(connection: Connection) -> pl.DataFrame:
 
 
 def _nearest_stored(wanted: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
-    """For each alert that has been removed, one of its group with the same label stands in."""
+    """Replace each wanted alert that has been removed by one of its group with the same label."""
     kind = ["group_id", "is_true"]
     earliest = stored.group_by(kind).agg(earliest=pl.min("first_ordinal"))
     places = wanted.join(earliest, on=kind).select(

@@ -9,14 +9,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from alertsieve.features.catalogue import ATTRIBUTES, FEATURES, keys
-from alertsieve.features.inputs import input_keys, look_up, signature_records
+from alertsieve.features.inputs import input_keys, label_stats, look_up
 from alertsieve.features.levels import GROUP_HOUR, GROUP_MINUTE, unpack
 from alertsieve.learn.originality import OriginalityDetector
 from alertsieve.learn.registry import make_model
 from alertsieve.triage.memory import usual_rates
 from alertsieve.triage.model import Model
 
-RECORD_FOLDS = 5
+STATS_FOLDS = 5
 BUSY_ALERTS = 30
 MOST_TYPES = 16
 # The fewest true alerts from which to judge what an unusual attack is.
@@ -48,7 +48,7 @@ def fit_scorer(examples: pl.DataFrame, recipe: Recipe) -> Model:
     with_requests = examples["request"].null_count() < examples.height
     wanted = keys(ATTRIBUTES) if recipe.kind == "anfis" else input_keys(with_requests=with_requests)
     model = Model(recipe.kind, _signatures(examples, levels), wanted, scorer=None)
-    inputs = model.inputs(examples, levels, _records_from_other_groups(examples))
+    inputs = model.inputs(examples, levels, _stats_from_other_groups(examples))
     truth, weights = examples["is_true"].cast(pl.Int64).to_numpy(), _weights(examples)
     if recipe.start_from is not None:
         scorer = copy.deepcopy(recipe.start_from.scorer)
@@ -107,7 +107,7 @@ def add_attack_models(model: Model, examples: pl.DataFrame, accepted_types: tupl
 
 
 def _weights(examples: pl.DataFrame) -> NDArray[Any]:
-    """Every true group weighs the same, so that a flood cannot drown a rare step.
+    """Return each example's weight. True groups weigh the same, so that a flood cannot drown a rare step.
 
     A false group weighs the root of its size, and the two labels weigh the same in all.
     """
@@ -120,16 +120,14 @@ def _weights(examples: pl.DataFrame) -> NDArray[Any]:
     return weighed.select(weight / weight.sum().over("is_true") * total).to_series().to_numpy()
 
 
-def _records_from_other_groups(examples: pl.DataFrame) -> pl.DataFrame:
-    """Each example's signature record, made without its own group, as it would be for a new group."""
+def _stats_from_other_groups(examples: pl.DataFrame) -> pl.DataFrame:
+    """Each example's label statistics, made without its own group, as they would be for a new group."""
     numbered = examples.select("rule", "group_id", "is_true", "stands_for").with_row_index()
-    fold = pl.col("group_id").rank("dense").over("rule") % RECORD_FOLDS
+    fold = pl.col("group_id").rank("dense").over("rule") % STATS_FOLDS
     parts = []
-    for left_out in range(RECORD_FOLDS):
+    for left_out in range(STATS_FOLDS):
         own = numbered.filter(fold == left_out)
-        parts.append(
-            look_up(own, signature_records(numbered.filter(fold != left_out))).with_columns(own["index"])
-        )
+        parts.append(look_up(own, label_stats(numbered.filter(fold != left_out))).with_columns(own["index"]))
     return pl.concat(parts).sort("index")
 
 
@@ -153,4 +151,4 @@ def _signatures(examples: pl.DataFrame, levels: NDArray[np.uint8]) -> pl.DataFra
         .group_by("rule")
         .agg(**{name: level.max() for name, level in usual_rates(pl.col("watched")).items()})
     )
-    return signature_records(examples).join(usual, on="rule", how="left").sort("rule")
+    return label_stats(examples).join(usual, on="rule", how="left").sort("rule")

@@ -21,7 +21,7 @@ ESCALATE_SCORE = 0.95
 @dataclass(frozen=True)
 class Model:
     kind: str
-    # A row for each signature trained on: its record, and the usual rates of its false groups.
+    # A row for each signature trained on: its label statistics, and the usual rates of its false groups.
     signatures: pl.DataFrame
     input_keys: tuple[str, ...]
     scorer: Any
@@ -33,18 +33,18 @@ class Model:
     threshold: float | None = None
 
     def inputs(
-        self, alerts: pl.DataFrame, levels: NDArray[np.uint8], records: pl.DataFrame | None = None
+        self, alerts: pl.DataFrame, levels: NDArray[np.uint8], stats: pl.DataFrame | None = None
     ) -> NDArray[Any]:
         if self.input_keys == ATTRIBUTE_NAMES:
             return attributes(alerts)
-        records = look_up(alerts, self.signatures) if records is None else records
-        return model_inputs(alerts, levels, records, self.input_keys)
+        stats = look_up(alerts, self.signatures) if stats is None else stats
+        return model_inputs(alerts, levels, stats, self.input_keys)
 
     def assess(self, alerts: pl.DataFrame, levels: NDArray[np.uint8]) -> pl.DataFrame:
         """For each alert: `score`, `predicted_type`, `original`, whether its signature is `known`,
         and whether its group's rate is `familiar` from that signature's false alerts."""
-        records = look_up(alerts, self.signatures)
-        inputs = self.inputs(alerts, levels, records)
+        stats = look_up(alerts, self.signatures)
+        inputs = self.inputs(alerts, levels, stats)
         score = self.scorer.predict_proba(inputs)[:, 1].astype(np.float32)
         attacks = np.flatnonzero(score >= ATTACK_SCORE)
         types, original = (
@@ -63,7 +63,7 @@ class Model:
             original = original.scatter(
                 attacks, pl.Series(self.originality.predict(levels[attacks].astype(np.float32)))
             )
-        return records.with_columns(minute=levels[:, GROUP_MINUTE], hour=levels[:, GROUP_HOUR]).select(
+        return stats.with_columns(minute=levels[:, GROUP_MINUTE], hour=levels[:, GROUP_HOUR]).select(
             score=score,
             predicted_type=types,
             original=original,
@@ -73,5 +73,5 @@ class Model:
 
 
 def may_suppress(threshold: float) -> pl.Expr:
-    """Over the columns that `Model.assess` gives."""
+    """Whether the model may suppress an alert, from the columns that `Model.assess` gives."""
     return pl.col("familiar") & (pl.col("score") < threshold)

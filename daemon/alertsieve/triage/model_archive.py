@@ -14,7 +14,7 @@ import polars as pl
 
 from alertsieve.alerts import ALERT_SCHEMA
 from alertsieve.errors import UserError
-from alertsieve.features.catalogue import CONTEXT, FEATURES, RECORD, keys
+from alertsieve.features.catalogue import CONTEXT, FEATURES, LABEL_STATS, keys
 from alertsieve.learn import storage
 from alertsieve.triage.model import Model
 
@@ -23,13 +23,13 @@ _MANIFEST = "manifest.json"
 _ESTIMATORS = ("scorer", "typer", "originality")
 _SIGNATURE_SCHEMA = {
     "rule": pl.String(),
-    **dict.fromkeys(keys(RECORD), pl.Float32()),
+    **dict.fromkeys(keys(LABEL_STATS), pl.Float32()),
     "usual_minute": pl.Int64(),
     "usual_hour": pl.Int64(),
 }
 
-# Format 1 did not record its inputs, and kept signatures' records under captions.
-_FORMAT_1_RECORD = {
+# Format 1 did not record its inputs, and kept label statistics under captions.
+_FORMAT_1_STATS = {
     "signature's share of true groups": "true_share",
     "signature's false alerts": "false_alerts",
     "signature's false alerts a group": "false_alerts_per_group",
@@ -89,7 +89,7 @@ def dump(model: Model) -> bytes:
 
 
 def import_libraries() -> None:
-    """Spare the first model the second that XGBoost takes to import."""
+    """Import XGBoost now, which spares the first model the second that it takes."""
     with _importing:
         resolve_name(storage.TYPES["xgboost"])
 
@@ -155,5 +155,5 @@ def _lacking_in_format_1(fields: dict[str, Any], members: list[str]) -> dict[str
     return {
         "input_keys": (_FORMAT_1_ANFIS if fields["kind"] == "anfis" else inputs).split(),
         "estimators": [name for name in members if name != _MANIFEST],
-        "signatures": {_FORMAT_1_RECORD.get(name, name): rows for name, rows in fields["signatures"].items()},
+        "signatures": {_FORMAT_1_STATS.get(name, name): rows for name, rows in fields["signatures"].items()},
     }

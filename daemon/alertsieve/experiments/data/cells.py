@@ -40,7 +40,7 @@ def column_name(text: str) -> str:
 
 
 def text_table(path: Path, header: Sequence[str], records: Sequence[tuple[int, list[str]]]) -> pl.DataFrame:
-    """Columns without a name, such as a saved index, are left out."""
+    """Return the cells as columns of text, less those without a name, such as a saved index."""
     names = [column_name(name) for name in header]
     for line, cells in records:
         if len(cells) != len(names):

@@ -61,7 +61,7 @@ class Labelled:
         return self[np.isin(self.types, [NORMAL, *attack_types])]
 
     def unique(self) -> Self:
-        """Rows that differ in type are never duplicates of each other."""
+        """The first of each set of rows that agree in their features and their type."""
         rows = pl.DataFrame({"features": self.features.to_struct(), "type": self.types})
         return self[rows.select(pl.struct(pl.all()).is_first_distinct()).to_series().to_numpy()]
 

@@ -22,7 +22,7 @@ def labels_beside(log: Path) -> Path | None:
 
 
 def read_log(labels_path: Path, options: Options) -> Labelled:
-    """Line n of the labels is the truth for alert n. Rows come in time order."""
+    """Return the log's alerts in time order. Line n of the labels is the truth for alert n."""
     parser = Parser(ReadOptions(timezone="UTC", columns=options.columns))
     data = read_bytes(options.data)
     parsed = parser.parse(Chunk(data, 0, Ending.CLOSED, options.data.stat().st_mtime), {})

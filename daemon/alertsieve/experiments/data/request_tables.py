@@ -31,7 +31,7 @@ def requests_of(table: pl.DataFrame) -> pl.Series | None:
 
 
 def encode_requests(training: pl.Series, test: pl.Series) -> tuple[Array, Array]:
-    """TF-IDF's terms, which are words and single marks, come from the training requests alone."""
+    """Return both as numbers. TF-IDF's terms, words and single marks, come from `training` alone."""
     texts, test_texts = (request_parts(requests)["text"] for requests in (training, test))
     # The spaces that join a request's parts are terms too, so the vocabulary is never empty.
     tfidf = TfidfVectorizer(token_pattern=r"[a-z_]+|[^a-z_0-9]", max_features=TFIDF_TERMS, dtype=np.float32)

@@ -44,7 +44,7 @@ def read_tables(options: Options, text_columns: Collection[str] = ()) -> tuple[L
 
 
 def read_table(options: Options) -> Labelled:
-    """For an experiment that makes its own folds."""
+    """The filtered data, for an experiment that makes its own folds."""
     if options.test is not None:
         raise UserError("this experiment splits --data itself, and takes no --test")
     return read_tables(options)[0]

@@ -115,7 +115,7 @@ def _trained(model: ANFIS, split: Split) -> Outcome:
 
 
 def _online(model: ANFIS, split: Split) -> Outcome:
-    """Each batch is classified first, and only then learnt from."""
+    """Classify the test rows in batches, and learn from each batch after classifying it."""
     model.fit(split.X, split.y)
     predicted = []
     for batch in np.array_split(np.arange(len(split.y_test)), min(ONLINE_BATCHES, len(split.y_test))):

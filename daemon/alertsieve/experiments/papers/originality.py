@@ -60,7 +60,7 @@ class Judgement:
         ]
 
     def against_baselines(self, unseen: Array) -> list[dict[str, Any]]:
-        """Each baseline flags its oddest rows, exactly as many as the vote does."""
+        """Compare each vote with the baselines, which flag their oddest rows, exactly as many as it does."""
         results = []
         for vote in (PAPER_VOTE, FULL_VOTE):
             count = int(self.flags[vote].sum())

@@ -97,5 +97,5 @@ def _day(text: str) -> datetime:
 
 @lru_cache(maxsize=65536)
 def _address(text: str) -> str:
-    """Padded octets are decimal here, not octal."""
+    """Return an address without its padding zeros, which do not mean octal here."""
     return ".".join(str(int(octet)) for octet in text.split("."))

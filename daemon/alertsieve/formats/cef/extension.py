@@ -50,7 +50,7 @@ class Extensions:
         return [key for key in keys if key in self._code_of]
 
     def column(self, key: str) -> pl.Series:
-        """Null where the key is absent or its value is empty."""
+        """Each record's value for a key; null where it is absent or empty."""
         pairs = self._pairs_of(key)
         pairs = pairs[(self._values[pairs] != "").to_numpy()]
         return spread(self._values[pairs], self._rows[pairs], self._count)

@@ -28,7 +28,7 @@ _RECEIPT_KEYS = ("rt", "deviceReceiptTime")
 _OTHER_TIME_KEYS = ("start", "startTime", "end", "endTime")
 # Smaller epoch times than this are seconds, although the standard asks for milliseconds.
 _LEAST_MILLISECONDS = 10**11
-_TIME_COLUMNS = ("time", "date", "clock", "zone")
+_TIME_COLUMNS = ("time", "date", "time_of_day", "zone")
 
 _TEXT, _BODY, _HEADER = pl.col("text"), pl.col("body"), pl.col("header")
 _PARTS = (
@@ -49,7 +49,7 @@ _FINISH = (
 )
 
 
-def read(lines: pl.DataFrame, reading: ParseContext) -> pl.DataFrame:
+def read(lines: pl.DataFrame, context: ParseContext) -> pl.DataFrame:
     bodies = lines["text"].str.replace(_BEFORE_VERSION, "")
     parts = beside(lines, body=bodies, header=bodies.str.extract(HEADER, 0)).select(_PARTS)
     extensions = Extensions(parts["extension"])
@@ -68,7 +68,7 @@ def read(lines: pl.DataFrame, reading: ParseContext) -> pl.DataFrame:
         columns[f"{side}_name"] = extensions.first(
             _NAME_KEYS[side] if columns[f"{side}_ip"].has_nulls() else ()
         )
-    times = _times(extensions, parts["prefix"], reading.modified)
+    times = _times(extensions, parts["prefix"], context.modified)
     headers = per_distinct(parts["header"], read_header, HEADER_SCHEMA)
     return beside(headers, lines["record"], times, **columns, rest=extensions.rest()).with_columns(_FINISH)
 

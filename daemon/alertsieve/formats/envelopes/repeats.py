@@ -11,9 +11,9 @@ from alertsieve.formats.values.columns import any_value, joined
 # The key in the parser's state of each host's last line, where that was an alert.
 LAST_ALERTS = "last alerts"
 
-_MOST_REMEMBERED_BYTES = 16_384
+_MOST_NOTED_BYTES = 16_384
 # A daemon reports a run within minutes, so only the end of a chunk can be continued in the next.
-_LINES_REMEMBERED = 2048
+_LINES_NOTED = 2048
 # rsyslog quotes this many bytes of the message, a leading space included.
 _LONGEST_QUOTE = 800
 _WORDS = "message repeated "
@@ -60,7 +60,7 @@ def unfolded(lines: pl.DataFrame, state: dict[str, Any]) -> pl.DataFrame:
         classic=_TEXT.str.extract(_CLASSIC).cast(pl.Int64),
         cut=_IS_CUT,
     ).with_columns(tag=_PREFIX.str.strip_prefix(pl.col("stamp")))
-    remembered = pl.DataFrame(
+    noted = pl.DataFrame(
         state.get(LAST_ALERTS), dict.fromkeys(("host", "tag", "text"), pl.String), orient="row"
     )
     is_whole = pl.col("classic").is_null() & ~pl.col("cut").fill_null(False)
@@ -73,12 +73,12 @@ def unfolded(lines: pl.DataFrame, state: dict[str, Any]) -> pl.DataFrame:
         & pl.col("host").is_not_null()
     )
     return (
-        pl.concat([remembered, lines], how="diagonal")
+        pl.concat([noted, lines], how="diagonal")
         .with_columns(
             pl.when(is_whole).then(name).forward_fill().over("host").alias(f"earlier_{name}")
             for name in ("tag", "text")
         )
-        .slice(len(remembered))
+        .slice(len(noted))
         .select(
             "record",
             text=pl.when(takes_earlier).then(earlier_text).otherwise(_TEXT),
@@ -97,7 +97,7 @@ def counted(draft: pl.DataFrame, lines: pl.DataFrame) -> pl.DataFrame:
     total = (repeated.fill_null(1) * pl.col("repeats").fill_null(1)).clip(upper_bound=MOST_REPEATS)
     return (
         draft.join(lines.select("record", "repeated", "borrowed"), "record", "left", maintain_order="left")
-        # The unreadable message has been rejected once, and this line holds nothing of it to retry.
+        # The message has been rejected once, and this line holds nothing of it to retry.
         .filter(pl.col("cause").is_null() | ~pl.col("borrowed").fill_null(False))
         .with_columns(
             joined("extra", '"repeated":' + repeated.cast(pl.String)), repeats=pl.when(total > 1).then(total)
@@ -106,22 +106,22 @@ def counted(draft: pl.DataFrame, lines: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def remember(lines: pl.DataFrame, alert_records: pl.Series, state: dict[str, Any]) -> None:
+def note_last_alerts(lines: pl.DataFrame, alert_records: pl.Series, state: dict[str, Any]) -> None:
     """Note in `state` the alerts that a line in the next chunk may say were repeated."""
     earlier = state.pop(LAST_ALERTS, [])
-    if len(lines) > _LINES_REMEMBERED:
+    if len(lines) > _LINES_NOTED:
         earlier = []
-    lines = lines.tail(_LINES_REMEMBERED).drop_nulls("prefix")
+    lines = lines.tail(_LINES_NOTED).drop_nulls("prefix")
     last = {host: [host, tag, text] for host, tag, text in earlier}
     if len(lines):
         newest = lines.select("record", "text", host=_HOST, tag=_PREFIX.str.strip_prefix(_STAMP))
-        alerts = set(alert_records.tail(_LINES_REMEMBERED).to_list())
+        alerts = set(alert_records.tail(_LINES_NOTED).to_list())
         newest = newest.drop_nulls().unique("host", keep="last", maintain_order=True)
         for record, text, host, tag in newest.rows():
             last.pop(host, None)
             if record in alerts:
                 last[host] = [host, tag, text]
-    kept, room = [], _MOST_REMEMBERED_BYTES
+    kept, room = [], _MOST_NOTED_BYTES
     for line in reversed(last.values()):
         if (size := sum(map(len, line))) <= room:
             kept.append(line)

@@ -19,7 +19,7 @@ _NOT_FOREIGN = f"{SNORT_STAMP}|{ALERT_TRACES}"
 _HEADER = r'^(?:[A-Za-z][0-9]{0,2}|[_" ,;|\t#.()/-])*$'
 
 
-def read(lines: pl.DataFrame, reading: ParseContext) -> pl.DataFrame:
+def read(lines: pl.DataFrame, context: ParseContext) -> pl.DataFrame:
     if any_value(lines["prefix"]):
         lines = lines.filter(pl.col("prefix").is_null() | pl.col("text").str.contains(_NOT_FOREIGN))
     is_header = lines["text"].str.contains(_HEADER)
@@ -27,12 +27,12 @@ def read(lines: pl.DataFrame, reading: ParseContext) -> pl.DataFrame:
     if is_header.any():
         headers, lines = lines.filter(is_header), lines.filter(~is_header)
         for record, text in headers.select("record", "text").iter_rows():
-            if "columns" not in reading.state and (names := header_columns(text)):
-                reading.state["columns"], named_from = list(names), record
-    columns = reading.columns or tuple(reading.state.get("columns", ()))
+            if "columns" not in context.state and (names := header_columns(text)):
+                context.state["columns"], named_from = list(names), record
+    columns = context.columns or tuple(context.state.get("columns", ()))
     lines = lines.with_columns(
         separator=pl.col("text").str.extract(CLAIMS, 0),
-        named=pl.col("record") >= (0 if reading.columns else named_from),
+        named=pl.col("record") >= (0 if context.columns else named_from),
     )
     drafts = [lines.select("record").clear()]
     for (separator, named), alike in lines.partition_by("separator", "named", as_dict=True).items():
@@ -40,7 +40,7 @@ def read(lines: pl.DataFrame, reading: ParseContext) -> pl.DataFrame:
         counts = [len(columns)] if named and columns else list(DEFAULT_LAYOUTS)
         for count in set(counts) & set(split["count"].unique().to_list()):
             layout = columns if named and columns else DEFAULT_LAYOUTS[count]
-            drafts.append(_draft(split.filter(pl.col("count") == count), separator, layout, reading))
+            drafts.append(_draft(split.filter(pl.col("count") == count), separator, layout, context))
         misfits = split.filter(~pl.col("count").is_in(counts))
         if len(misfits):
             drafts.append(misfits.select("record", cause=_miscount(counts if named and columns else [])))
@@ -77,7 +77,7 @@ def _split(lines: pl.DataFrame, separator: str) -> pl.DataFrame:
 
 
 def _draft(
-    lines: pl.DataFrame, separator: str, layout: tuple[str, ...], reading: ParseContext
+    lines: pl.DataFrame, separator: str, layout: tuple[str, ...], context: ParseContext
 ) -> pl.DataFrame:
     cells = lines["text"].str.split_exact(separator, len(layout) - 1).struct.unnest()
     named = {name: cell for column, cell in zip(layout, cells, strict=True) if (name := SNORT3_NAMES[column])}
@@ -104,11 +104,11 @@ def _draft(
     causes = (
         nulls(len(lines)).set(misquoted, "a quote is out of place") if misquoted.any() else nulls(len(lines))
     )
-    return beside(draft_of(fields, reading.maps, snort3), cause=causes)
+    return beside(draft_of(fields, context.maps, snort3), cause=causes)
 
 
 def _unquoted(messages: pl.Series, snort3: pl.Series | bool) -> pl.Expr:
-    """Snort 2 escapes with a backslash, a spreadsheet doubles quotes, and Snort 3 does neither."""
+    """Unquote messages. Snort 2 escapes with a backslash, a spreadsheet doubles quotes, Snort 3 neither."""
     inner = pl.lit(messages).str.strip_prefix('"').str.strip_suffix('"')
     unescaped = inner.str.replace_many({'\\"': '"', "\\\\": "\\", '""': '"'})
     return pl.when(snort3).then(inner).otherwise(unescaped)

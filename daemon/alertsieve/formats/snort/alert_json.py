@@ -17,7 +17,7 @@ _PLAIN_KEYS = [f'"{name}"' for name in CORE_FIELDS if name not in ("msg", "class
 _FROM_SNORT = pl.col("prefix").is_null() | pl.col("text").str.contains('"(?:rule|sid)" ?: ?"?[0-9]')
 
 
-def read(lines: pl.DataFrame, reading: ParseContext) -> pl.DataFrame:
+def read(lines: pl.DataFrame, context: ParseContext) -> pl.DataFrame:
     if any_value(lines["prefix"]):
         lines = lines.filter(_FROM_SNORT)
     # The line starts with a comma when the first field does not apply to the packet.
@@ -36,7 +36,7 @@ def read(lines: pl.DataFrame, reading: ParseContext) -> pl.DataFrame:
         decoded(taken["class"]).alias("class"),
         msg=messages.fill_null(decoded(taken["msg"])),
     )
-    return beside(draft_of(fields, reading.maps, snort3=True), taken["cause"])
+    return beside(draft_of(fields, context.maps, snort3=True), taken["cause"])
 
 
 def _without_messages(texts: pl.Series) -> tuple[pl.Series, pl.Series]:

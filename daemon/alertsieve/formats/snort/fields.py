@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from alertsieve.formats.draft import UNREADABLE, draft_schema, number
+from alertsieve.formats.draft import NOT_A_NUMBER, draft_schema, number
 from alertsieve.formats.snort.flows import split_ends
 from alertsieve.formats.snort.maps import Maps
 from alertsieve.formats.timestamps.dating import LATEST_TIME
@@ -23,13 +23,13 @@ _IDS = draft_schema("gid", "sid", "rev")
 
 
 def draft_of(fields: pl.DataFrame, maps: Maps, snort3: pl.Series | bool) -> pl.DataFrame:
-    """`fields` has `record`, the `extra` members, and any of CORE_FIELDS as text, null where empty."""
+    """Return the draft of `record`, the `extra` members and any of CORE_FIELDS as text, null where empty."""
     fields = pl.concat([_NO_FIELDS, fields], how="diagonal")
     ends = split_ends(beside(src=fields["src_ap"], dst=fields["dst_ap"]))
     ids = per_distinct(fields["rule"], _read_ids, _IDS)
     draft = beside(fields, **{f"joint_{part.name}": part for part in (*ends, *ids)}).select(_COLUMNS)
     draft = beside(draft, read_stamps(fields["timestamp"], snort3)).with_columns(_DERIVED)
-    known = maps.rule_facts(draft["rule"])
+    known = maps.signature_facts(draft["rule"])
     if any(map(any_value, known)):
         draft = draft.with_columns(pl.col(column.name).fill_null(column) for column in known)
     return beside(draft, requests_in(draft["payload"]))
@@ -39,7 +39,7 @@ def _read_ids(rule: str) -> tuple[int, ...]:
     ids = rule.split(":")
     if len(ids) == 3 and all(part.isdecimal() and len(part) <= 10 for part in ids):
         return tuple(map(int, ids))
-    return UNREADABLE, UNREADABLE, UNREADABLE
+    return NOT_A_NUMBER, NOT_A_NUMBER, NOT_A_NUMBER
 
 
 def _word_member(name: str, usual: str) -> pl.Expr:
@@ -72,7 +72,7 @@ _SECONDS = pl.col("seconds").clip(-1, LATEST_TIME // SECOND + 1)
 _DERIVED = (
     pl.col("gid").fill_null(1),
     pl.concat_str(pl.col("gid").fill_null(1), "sid", separator=":").alias("rule"),
-    (_SECONDS * SECOND + pl.col("clock").fill_null(0) % SECOND).alias("time"),
+    (_SECONDS * SECOND + pl.col("time_of_day").fill_null(0) % SECOND).alias("time"),
     # Snort 2 leaves the 40-byte IPv6 header out of `dgmlen`, and gives ICMPv6 no name.
     pl.when(pl.col("src_ip").ne_missing("")).then(
         pl.col("length").fill_null(pl.col("dgmlen") + _IS_IPV6 * 40)

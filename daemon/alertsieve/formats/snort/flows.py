@@ -33,7 +33,7 @@ def read_flows(flows: pl.Series, protocols: pl.Series) -> pl.DataFrame:
 
 
 def _has_port(side: str) -> pl.Expr:
-    """IPv6 has no brackets, so an address without a port can look like a shorter one with a port."""
+    """Whether an end has a port. IPv6 has no brackets, so its last group can look like one."""
     address = pl.col(f"{side}_ip")
     # Snort adds ports only for TCP and UDP, and not to their fragments. Suricata writes all eight groups.
     shorter = address.str.contains(_COMPRESSED) & pl.col("protocol").is_in(["TCP", "UDP"]).fill_null(False)

@@ -57,7 +57,7 @@ def find_records(lines: Lines, ending: Ending) -> tuple[NDArray[np.int64], int]:
 
 
 def read(lines: pl.DataFrame, _: ParseContext) -> pl.DataFrame:
-    """`lines` has all the lines of each record, with its title's number as `record`."""
+    """Return the draft of whole records, each of whose lines has its title's number as `record`."""
     records, title_rows, record_of_line = np.unique(lines["record"], return_index=True, return_inverse=True)
     parts = {"title": lines["text"][title_rows]}
     for matches in lines.select(_IS_KIND):

@@ -23,11 +23,11 @@ _FILE_PATTERNS = ("classification*.config", "*.map", "*.rules", "*/*.rules")
 _CLASS = re.compile(r"^\s*config\s+classification:([^,\n]+),(.*),\s*([0-9]{1,9})\s*$", re.MULTILINE)
 _RULE_START = re.compile(r"\s*(#?)\s*\w+[^(]*\(")
 _RULE_OPTION = re.compile(r'\s*([\w.-]+)\s*(?::((?:[^;"\\]|\\.|"(?:[^"\\]|\\.)*+")*+))?;')
-_RULE_FACTS = pl.Schema({"signature": pl.String(), "classification": pl.String(), "priority": pl.Int64()})
+_FACTS = pl.Schema({"signature": pl.String(), "classification": pl.String(), "priority": pl.Int64()})
 
 
 @dataclass(frozen=True)
-class _Rule:
+class _Signature:
     message: str | None
     class_name: str | None = None
     priority: int | None = None
@@ -35,7 +35,7 @@ class _Rule:
 
 @dataclass
 class _Tables:
-    rules: dict[str, _Rule] = field(default_factory=dict)
+    rules: dict[str, _Signature] = field(default_factory=dict)
     # Short name to text and priority, in the sensor's order.
     classes: dict[str, tuple[str, int]] = field(default_factory=dict)
 
@@ -53,7 +53,7 @@ class Maps:
         if folder is not None and not self._find_files():
             raise UserError(f"the maps folder {folder} has no .map, .rules or classification.config file")
 
-    def rule_facts(self, rules: pl.Series) -> pl.DataFrame:
+    def signature_facts(self, rules: pl.Series) -> pl.DataFrame:
         """The `signature`, `classification` and `priority` of each "gid:sid", where known."""
         tables = self._current()
         if not tables.rules:
@@ -66,7 +66,7 @@ class Maps:
             text, priority = tables.classes.get(rule.class_name or "", (rule.class_name, None))
             return rule.message, text, rule.priority or priority
 
-        return per_distinct(rules, facts, _RULE_FACTS)
+        return per_distinct(rules, facts, _FACTS)
 
     def class_texts(self, class_ids: pl.Series) -> pl.Series:
         """Class text by unified2's class id, which counts from 1."""
@@ -115,7 +115,7 @@ def _load(paths: list[Path]) -> _Tables:
     return tables
 
 
-def _map_entries(text: str) -> Iterator[tuple[str, _Rule]]:
+def _map_entries(text: str) -> Iterator[tuple[str, _Signature]]:
     for line in text.split("\n"):
         fields = [part.strip() for part in line.split("||")]
         numbers = [_number(part) for part in fields[:5]]
@@ -123,14 +123,14 @@ def _map_entries(text: str) -> Iterator[tuple[str, _Rule]]:
             continue
         if len(fields) >= 6 and None not in numbers[:3]:
             class_name = None if fields[3] == "NOCLASS" else fields[3]
-            yield f"{numbers[0]}:{numbers[1]}", _Rule(fields[5], class_name, numbers[4])
+            yield f"{numbers[0]}:{numbers[1]}", _Signature(fields[5], class_name, numbers[4])
         elif len(fields) >= 3 and numbers[1] is not None:
-            yield f"{numbers[0]}:{numbers[1]}", _Rule(fields[2])
+            yield f"{numbers[0]}:{numbers[1]}", _Signature(fields[2])
         else:
-            yield f"1:{numbers[0]}", _Rule(fields[1])
+            yield f"1:{numbers[0]}", _Signature(fields[1])
 
 
-def _rule_entries(text: str) -> Iterator[tuple[str, _Rule, bool]]:
+def _rule_entries(text: str) -> Iterator[tuple[str, _Signature, bool]]:
     """Rules that are commented out count too, since older logs hold their alerts."""
     # Snort 2 continues a line with a backslash. Snort 3 lets a rule run on until its closing bracket.
     joined = re.sub(r"\\\n|\n(?=[ \t]*(?:[()]|[\w.-]+[ \t]*[:;]))", " ", text)
@@ -143,7 +143,7 @@ def _rule_entries(text: str) -> Iterator[tuple[str, _Rule, bool]]:
             options[option[1]], position = (option[2] or "").strip(), option.end()
         if (sid := _number(options.get("sid", ""))) is not None:
             message = re.sub(r"\\(.)", r"\1", options.get("msg", "")[1:-1]) or None
-            rule = _Rule(message, options.get("classtype"), _number(options.get("priority", "")))
+            rule = _Signature(message, options.get("classtype"), _number(options.get("priority", "")))
             yield f"{_number(options.get('gid', '')) or 1}:{sid}", rule, not start[1]
 
 

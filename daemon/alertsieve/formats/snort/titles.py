@@ -1,4 +1,4 @@
-"""The part of a fast, full or syslog alert that names the rule. It is the same for all of a rule's alerts."""
+"""The part of a fast, full or syslog alert that names the signature, and is the same in all its alerts."""
 
 import re
 from collections.abc import Callable
@@ -54,7 +54,7 @@ def read_titles_and_flows(texts: pl.Series, read_title: Callable[[str], Title]) 
 
 
 def title_of(found: re.Match[str] | None, layout: str) -> Title:
-    """`found` is a match of a format's pattern, and `layout` tells a person what was expected."""
+    """Return the title that a format's pattern found. `layout` tells a person what was expected."""
     if found is None:
         return Title(cause=f"expected {layout}")
     parts = found.groupdict()

@@ -37,8 +37,8 @@ class Dating:
     following: bool = False
 
     def instants(self, stamps: pl.DataFrame) -> Numbers:
-        """Microseconds since the epoch for `date`, `clock` and `zone`; negative if the day does not exist."""
-        wall = self._days(stamps["date"].to_numpy()) * DAY + stamps["clock"].to_numpy()
+        """Microseconds since the epoch for the rows of `read_stamps`; negative if there is no such day."""
+        wall = self._days(stamps["date"].to_numpy()) * DAY + stamps["time_of_day"].to_numpy()
         if not any_value(stamps["zone"]):
             return self._to_utc(wall, self.zone, "latest")
         names = respell(stamps["zone"], lambda name: name if logged_zone(name) else None)

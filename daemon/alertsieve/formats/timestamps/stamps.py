@@ -1,4 +1,4 @@
-"""Written times to a date, a time of day and a zone. The clock module makes instants of them."""
+"""Written times to a date, a time of day and a zone. `Dating` makes instants of them."""
 
 import re
 from datetime import date
@@ -33,29 +33,29 @@ _HOST = re.compile(r" +(\w(?:[\w.:-]*\w)?)(?: |$)", re.ASCII)
 _SURROUNDINGS = pl.Schema(
     {"date": pl.Int64(), "date_year_first": pl.Int64(), "zone": pl.String(), "host": pl.String()}
 )
-_CLOCK = pl.col("clock")
 _TAKE_APART = (
-    pl.when(_CLOCK.is_not_null()).then(pl.col("stamp").str.replace(_TIME_OF_DAY, "\n")),
-    _CLOCK.to_physical() // 1000,
+    pl.when(pl.col("time_of_day").is_not_null()).then(pl.col("stamp").str.replace(_TIME_OF_DAY, "\n")),
+    pl.col("time_of_day").to_physical() // 1000,
 )
-_READ_CLOCK = (
+_READ_TIME_OF_DAY = (
     pl.col("stamp").str.extract(_TIME_OF_DAY, 0).str.to_time("%H:%M:%S%.f", strict=False, cache=False)
 )
 
 
 def read_stamps(stamps: pl.Series, year_first: pl.Series | bool = False) -> pl.DataFrame:
-    """Columns `date` (yyyymmdd, year 0 if unwritten), `clock` (microseconds), `zone` and `host`.
+    """Columns `date` (yyyymmdd, year 0 if unwritten), `time_of_day` (microseconds), `zone` and `host`.
 
     The text may be a whole syslog prefix, which is where `host` comes from. `year_first` marks
     Snort 3's YY/MM/DD. A time that cannot be read has a null date.
     """
-    surroundings, clock = stamps.to_frame("stamp").with_columns(clock=_READ_CLOCK).select(_TAKE_APART)
+    timed = stamps.to_frame("stamp").with_columns(time_of_day=_READ_TIME_OF_DAY)
+    surroundings, time_of_day = timed.select(_TAKE_APART)
     dates, dates_year_first, zones, hosts = per_distinct(surroundings, _read_surroundings, _SURROUNDINGS)
     if isinstance(year_first, pl.Series):
         dates = dates_year_first.zip_with(year_first, dates)
     elif year_first:
         dates = dates_year_first
-    return beside(clock, zones, hosts, date=dates)
+    return beside(time_of_day, zones, hosts, date=dates)
 
 
 @cached

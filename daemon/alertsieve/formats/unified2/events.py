@@ -64,7 +64,7 @@ class Bodies:
         return pl.Series(dtype=pl.String).clear(len(self.starts)).scatter(rows, texts)
 
     def event_keys(self, id_offset: int) -> Numbers:
-        """The event id is always followed by the event's seconds."""
+        """Each record's `event_key`, from the event id and the seconds that always follow it."""
         return self.number(id_offset + 4) << 32 | self.number(id_offset)
 
 

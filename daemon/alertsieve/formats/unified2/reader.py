@@ -66,7 +66,7 @@ def read_unified2(chunk: Chunk, state: ParserState, maps: Maps) -> Parsed:
 
 
 def _with_text(events: pl.DataFrame, maps: Maps) -> pl.DataFrame:
-    known = maps.rule_facts(events["rule"])
+    known = maps.signature_facts(events["rule"])
     classification = maps.class_texts(events["class_id"]).fill_null(known["classification"])
     return beside(events, known["signature"], classification=classification)
 

@@ -18,8 +18,8 @@ Numbers = NDArray[np.int64]
 
 # Reading this many values costs less than finding the distinct ones.
 _FEW = 64
-_REMEMBERED_VALUES = 16_384
-_LONGEST_REMEMBERED = 1024
+_CACHED_VALUES = 16_384
+_LONGEST_CACHED = 1024
 _TEXT = pl.Schema({"text": pl.String()})
 _ENCODER = msgspec.json.Encoder()
 
@@ -88,18 +88,18 @@ def _table(values: pl.Series, read: Callable[[str], tuple[Any, ...]], schema: pl
 
 def cached(read: Callable[[str], T]) -> Callable[[str], T]:
     """Cache a pure function of text. Long values are not kept, which bounds the cache in bytes too."""
-    cached = lru_cache(_REMEMBERED_VALUES)(read)
-    return lambda text: cached(text) if len(text) <= _LONGEST_REMEMBERED else read(text)
+    from_cache = lru_cache(_CACHED_VALUES)(read)
+    return lambda text: from_cache(text) if len(text) <= _LONGEST_CACHED else read(text)
 
 
 def members(values: Mapping[str, Any]) -> str | None:
-    """Leaves out None."""
+    """Return the values that are not None, as members."""
     present = {key: value for key, value in values.items() if value is not None}
     return _ENCODER.encode(present).decode()[1:-1] or None
 
 
 def members_of_columns(*columns: pl.Expr | str) -> pl.Expr:
-    """Leaves out nulls."""
+    """Return each row's values that are not null, as members."""
     # A quote inside a JSON string follows a backslash, so the pattern can only match a whole member.
     text = pl.struct(*columns).struct.json_encode()
     present = text.str.replace_all(r'^\{(?:"[a-z0-9_]+":null,?)*|(?:,"[a-z0-9_]+":null)+', "")
@@ -107,4 +107,5 @@ def members_of_columns(*columns: pl.Expr | str) -> pl.Expr:
 
 
 def joined(*parts: pl.Expr | pl.Series | str) -> pl.Expr:
+    """Return several columns of members as one."""
     return pl.concat_str(*parts, separator=",", ignore_nulls=True).replace("", None)

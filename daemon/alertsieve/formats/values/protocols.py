@@ -17,7 +17,7 @@ _NUMBERED = re.compile(r"(?:PROTO:)?([0-9]{1,3})")
 
 
 def protocol_name(text: str) -> str | None:
-    """Takes `tcp`, `6`, `PROTO:006` and `tcp/https` alike."""
+    """Return the stored name, for `tcp`, `6`, `PROTO:006` and `tcp/https` alike."""
     name = text.partition("/")[0].strip().upper()[:32]
     if numbered := _NUMBERED.fullmatch(name):
         number = int(numbered[1])

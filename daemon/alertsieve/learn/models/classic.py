@@ -37,7 +37,7 @@ class Logistic(Classifier):
 
 
 class Neighbours(Classifier):
-    """Each neighbour votes with its weight. Every prediction reads all `max_rows` remembered rows."""
+    """A vote of the nearest rows, each by its weight. Every prediction reads all `max_rows` kept rows."""
 
     def __init__(
         self, *, n_neighbors: int = 5, max_rows: int | None = 6_000, sampler: str | None = None, seed: int = 0

@@ -9,7 +9,7 @@ from alertsieve.learn.sampling.resampling import resample
 
 
 class EmSM(Classifier):
-    """A `sampler` takes the place of SMOTE and ENN. Weights count within a class, as bags are balanced."""
+    """Trees on balanced bags, so weights count only within a class. A `sampler` replaces SMOTE and ENN."""
 
     def __init__(
         self,

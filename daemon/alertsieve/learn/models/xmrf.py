@@ -15,7 +15,7 @@ CLUSTERED_ROWS = 20_000
 
 
 class XMeansForest(Classifier):
-    """The forest sees each row with two more columns: its cluster, and its distance from the centre.
+    """A forest that sees each row with two more columns: its cluster, and its distance from the centre.
 
     `max_rows` and `max_leaves` bound the time to fit and the size of the model; None lifts them.
     """

@@ -34,7 +34,7 @@ def resample(name: str, X: Array, y: Array, weight: Array, seed: int) -> Rows:
 
 
 def _heavy_rows(y: Array, weight: Array) -> Array:
-    """A cleaner takes a lone row for noise, though it may stand for many or be the one that matters."""
+    """Return the rows that weigh far more than is usual, which a cleaner must not take for lone noise."""
     classes, codes = np.unique(y, return_inverse=True)
     usual = np.array([np.median(weight[y == label]) for label in classes])
     return np.flatnonzero(weight >= HEAVY * usual[codes])

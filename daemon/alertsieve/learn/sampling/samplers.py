@@ -121,7 +121,7 @@ class MixedSampler(BaseEstimator):
 
 
 def _search_for(X: Array) -> str:
-    """A k-d tree is far quicker where three columns hold nearly all the variance, and slower elsewhere."""
+    """Choose a k-d tree where three columns hold nearly all the variance: only there is it quicker."""
     variances = np.sort(X.var(axis=0, dtype=np.float64))
     return "kd_tree" if variances[-3:].sum() >= 0.999 * variances.sum() else "auto"
 

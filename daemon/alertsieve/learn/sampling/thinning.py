@@ -36,7 +36,7 @@ def thin(X: Array, y: Array, weight: Array, limit: int | None, seed: int) -> Row
 
 
 def thin_for_boosting(X: Array, codes: Array, weight: Array, seed: int) -> Rows:
-    """Beyond two classes a round grows one tree a class, so rows times classes measures the work."""
+    """Thin to a limit on rows times classes, since beyond two classes a round grows one tree a class."""
     classes = int(codes.max()) + 1
     if classes <= 2 or len(X) * classes <= MAX_ROWS_BY_CLASSES:
         return X, codes, weight

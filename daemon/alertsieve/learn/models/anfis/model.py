@@ -30,7 +30,7 @@ def adapt_step(step: float, errors: Sequence[float]) -> float:
 
 
 class ANFIS(Classifier):
-    """Takes up to eight raw attributes, NaN where missing, and scales them by IUR.
+    """Classifies by up to eight raw attributes, NaN where missing, which it scales by IUR.
 
     There is one output a class. With `rounded` there is a single output, rounded to a class number,
     as in the paper; results then depend on the order of the classes.
@@ -79,7 +79,7 @@ class ANFIS(Classifier):
         self._fit_sharpness(inputs, codes, weight)
 
     def _fit_sharpness(self, inputs: Array, codes: Array, weight: Array) -> None:
-        """Outputs overshoot 0 and 1. A softmax makes probabilities of them without losing their order."""
+        """Choose the softmax that makes probabilities of the outputs, which overshoot 0 and 1."""
         scores = self._scores(network.outputs(self.premises_, self.consequents_, inputs))
         losses = [
             -weight @ np.log(softmax(sharpness * scores, axis=0)[codes, np.arange(len(codes))] + 1e-12)

@@ -32,7 +32,7 @@ def blocks(row_count: int) -> Iterator[slice]:
 
 
 def memberships(premises: Array, inputs: Array) -> Array:
-    """(input, low high, row)."""
+    """Return each input's two memberships, as (input, low high, row)."""
     degrees: Array = gbellmf(inputs[:, None, :], *premises[..., None])
     return degrees
 
@@ -57,7 +57,7 @@ def with_bias(inputs: Array) -> Array:
 
 
 def outputs(premises: Array, consequents: Array, inputs: Array) -> Array:
-    """(output, row)."""
+    """Return the network's outputs, as (output, row)."""
     rules, terms, output_count = consequents.shape
     by_rule = consequents.reshape(rules, -1).T
     result = np.empty((output_count, inputs.shape[1]))

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from alertsieve.alerts import ALERT_SCHEMA
 from alertsieve.features.attributes import ATTRIBUTE_NAMES, attributes
 from alertsieve.learn.arrays import Array
-from alertsieve.learn.unit_range import extremes, to_unit_range
+from alertsieve.learn.iur import extremes, to_unit_range
 from alertsieve.triage.model_archive import UnusableModelError, scorer_attribute
 from alertsieve_db.queries import models
 from alertsieve_db.queries.desk import history

@@ -10,9 +10,9 @@ from sklearn.manifold import TSNE
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from alertsieve.learn.arrays import Array
+from alertsieve.learn.iur import HIGH, LOW
 from alertsieve.learn.models.anfis.network import initial_premises, memberships
 from alertsieve.learn.scaling import LogScaler
-from alertsieve.learn.unit_range import HIGH, LOW
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

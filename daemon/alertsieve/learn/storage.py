@@ -107,6 +107,7 @@ def _decode(node: Any, archive: zipfile.ZipFile) -> Any:
             if tag not in TYPES:
                 raise ValueError(f"{name} is not a type that a model may hold")
             estimator = object.__new__(resolve_name(TYPES[tag]))
-            estimator.__setstate__({key: _decode(item, archive) for key, item in state.items()})
+            restore = getattr(estimator, "__setstate__", vars(estimator).update)
+            restore({key: _decode(item, archive) for key, item in state.items()})
             return estimator
     return node

@@ -11,7 +11,7 @@ import numpy as np
 from skfuzzy.membership import gbellmf
 
 from alertsieve.learn.arrays import Array
-from alertsieve.learn.unit_range import HIGH, LOW
+from alertsieve.learn.iur import HIGH, LOW
 
 # Small enough for a block's firing strengths to stay in the processor's cache.
 BLOCK_ROWS = 512

@@ -1,5 +1,6 @@
 """Columns that trees cannot work out for themselves."""
 
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Self
 
@@ -17,6 +18,7 @@ MIN_ROWS_A_VALUE = 5
 RATIO_COLUMNS = 12
 
 
+@dataclass(kw_only=True, eq=False)
 class Enricher(TransformerMixin, BaseEstimator):
     """Adds how often each exact value was seen, its rate of attacks, and ratios of the strongest columns.
 
@@ -24,8 +26,7 @@ class Enricher(TransformerMixin, BaseEstimator):
     training rows must go through `fit_transform`, which keeps a row out of its own counts and rates.
     """
 
-    def __init__(self, *, seed: int = 0) -> None:
-        self.seed = seed
+    seed: int = 0
 
     def fit(self, X: Array, y: Array) -> Self:
         self.fit_transform(X, y)

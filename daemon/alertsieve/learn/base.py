@@ -1,6 +1,7 @@
 """What every model shares: checking input, coding classes and resampling."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -20,12 +21,12 @@ def checked_rows(X: Array, y: Array, sample_weight: Array | None) -> Rows:
     return (X, y, weight) if counted.all() else (X[counted], y[counted], weight[counted])
 
 
+@dataclass(kw_only=True, eq=False)
 class Classifier(ClassifierMixin, BaseEstimator, ABC):
     """A model whose `_fit` sees classes coded from zero, resampled if `sampler` names a sampler."""
 
-    def __init__(self, *, sampler: str | None = None, seed: int = 0) -> None:
-        self.sampler = sampler
-        self.seed = seed
+    sampler: str | None = None
+    seed: int = 0
 
     def fit(self, X: Array, y: Array, sample_weight: Array | None = None) -> Self:
         X, y, weight = checked_rows(X, y, sample_weight)

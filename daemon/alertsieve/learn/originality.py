@@ -1,5 +1,6 @@
 """Whether an attack is unlike the known ones, by a vote of weak classifiers."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -20,6 +21,7 @@ SLACK = 1e-3
 BLOCK_ROWS = 2_048
 
 
+@dataclass(kw_only=True, eq=False)
 class OriginalityDetector(BaseEstimator):
     """Calls an attack original unless every voter knows it.
 
@@ -29,10 +31,9 @@ class OriginalityDetector(BaseEstimator):
     Each voter rejects the oddest `tail` of the known attacks.
     """
 
-    def __init__(self, *, tail: float = 0.005, prototypes: int = 64, seed: int = 0) -> None:
-        self.tail = tail
-        self.prototypes = prototypes
-        self.seed = seed
+    tail: float = 0.005
+    prototypes: int = 64
+    seed: int = 0
 
     def fit(self, X: Array, y: Array | None = None) -> Self:
         """Learn the known attacks. Their types, `y`, get equal room, so that a flood drowns none."""

@@ -1,7 +1,8 @@
 """Models by name. A model's libraries are imported only when it is made or loaded."""
 
+from dataclasses import dataclass, field
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from alertsieve.errors import UserError
 from alertsieve.learn.names import MODEL_NAMES, SAMPLER_NAMES
@@ -9,15 +10,42 @@ from alertsieve.learn.names import MODEL_NAMES, SAMPLER_NAMES
 if TYPE_CHECKING:
     from alertsieve.learn.base import Classifier
 
+
+@dataclass(frozen=True)
+class ModelKind:
+    """Where a kind's class is, and how training treats it."""
+
+    place: str
+    # It sees an alert's eight attributes, which it scales by IUR, in place of the usual inputs.
+    takes_attributes: bool = False
+    # It can go on learning, by `partial_fit`.
+    can_update: bool = False
+    # It takes `monotone_constraints`.
+    is_monotone: bool = False
+    # Its parameters when it scores alerts, and when it names attacks.
+    as_scorer: dict[str, Any] = field(default_factory=dict)
+    as_typer: dict[str, Any] = field(default_factory=dict)
+
+
+DEFAULT_MODEL = "xgboost"
 MODELS = {
-    "xgboost": "alertsieve.learn.models.xgboost_model:BoostedTrees",
-    "anfis": "alertsieve.learn.models.anfis.model:ANFIS",
-    "emsm": "alertsieve.learn.models.emsm:EmSM",
-    "xm-rf": "alertsieve.learn.models.xmrf:XMeansForest",
-    "logistic": "alertsieve.learn.models.classic:Logistic",
-    "knn": "alertsieve.learn.models.classic:Neighbours",
-    "tree": "alertsieve.learn.models.classic:Tree",
-    "lightgbm": "alertsieve.learn.models.lightgbm_model:LeafwiseTrees",
+    "xgboost": ModelKind(
+        "alertsieve.learn.models.xgboost_model:BoostedTrees",
+        is_monotone=True,
+        # Few, shallow trees: every alert passes through them, and deeper ones learn single hosts.
+        as_scorer={
+            "n_estimators": 60,
+            "settings": {"max_depth": 4, "learning_rate": 0.2, "colsample_bynode": 0.3, "subsample": 0.7},
+        },
+        as_typer={"n_estimators": 12, "settings": {"max_depth": 4, "learning_rate": 0.5}},
+    ),
+    "anfis": ModelKind("alertsieve.learn.models.anfis.model:ANFIS", takes_attributes=True, can_update=True),
+    "emsm": ModelKind("alertsieve.learn.models.emsm:EmSM"),
+    "xm-rf": ModelKind("alertsieve.learn.models.xmrf:XMeansForest"),
+    "logistic": ModelKind("alertsieve.learn.models.classic:Logistic"),
+    "knn": ModelKind("alertsieve.learn.models.classic:Neighbours"),
+    "tree": ModelKind("alertsieve.learn.models.classic:Tree"),
+    "lightgbm": ModelKind("alertsieve.learn.models.lightgbm_model:LeafwiseTrees"),
 }
 
 
@@ -27,5 +55,5 @@ def make_model(name: str, sampler: str | None = None, seed: int = 0) -> "Classif
         raise UserError(f"there is no model {name!r}; choose from {', '.join(MODEL_NAMES)}")
     if sampler is not None and sampler not in SAMPLER_NAMES:
         raise UserError(f"there is no sampler {sampler!r}; choose from {', '.join(SAMPLER_NAMES)}")
-    model: Classifier = resolve_name(MODELS[name])(sampler=sampler, seed=seed)
+    model: Classifier = resolve_name(MODELS[name].place)(sampler=sampler, seed=seed)
     return model

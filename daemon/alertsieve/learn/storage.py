@@ -21,7 +21,7 @@ MANIFEST = "manifest.json"
 DIGEST_BYTES = hashlib.sha256().digest_size
 # The tags are stored, so they stay as they are wherever the classes move.
 TYPES = {
-    **MODELS,
+    **{name: kind.place for name, kind in MODELS.items()},
     "iur": "alertsieve.learn.iur:IURScaler",
     "originality": "alertsieve.learn.originality:OriginalityDetector",
     "log-scaler": "alertsieve.learn.scaling:LogScaler",
@@ -74,7 +74,7 @@ def load(blob: bytes, *path: str) -> Any:
 def _encode(value: Any, archive: zipfile.ZipFile) -> Any:
     if isinstance(value, np.generic):
         return value.item()
-    if value is None or isinstance(value, bool | int | float | str):
+    if value is None or isinstance(value, bool | int | float | str | dict):
         return value
     if isinstance(value, list | tuple):
         return [_encode(item, archive) for item in value]

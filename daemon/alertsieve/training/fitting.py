@@ -12,7 +12,7 @@ from alertsieve.features.catalogue import ATTRIBUTES, FEATURES, keys
 from alertsieve.features.inputs import input_keys, label_stats, look_up
 from alertsieve.features.levels import GROUP_HOUR, GROUP_MINUTE, unpack
 from alertsieve.learn.originality import OriginalityDetector
-from alertsieve.learn.registry import make_model
+from alertsieve.learn.registry import MODELS, make_model
 from alertsieve.triage.memory import usual_rates
 from alertsieve.triage.model import Model
 
@@ -22,31 +22,21 @@ MOST_TYPES = 16
 # The fewest true alerts from which to judge what an unusual attack is.
 MIN_FOR_ORIGINALITY = 50
 
-# Few, shallow trees: every alert passes through them, and deeper ones learn single hosts.
-_SCORER_SETTINGS = {
-    "n_estimators": 60,
-    "max_depth": 4,
-    "learning_rate": 0.2,
-    "colsample_bynode": 0.3,
-    "subsample": 0.7,
-}
-_TYPER_SETTINGS = {"n_estimators": 12, "max_depth": 4, "learning_rate": 0.5}
-
 
 @dataclass(frozen=True)
 class Recipe:
     kind: str
     sampler: str | None = None
-    # An ANFIS model to go on from, rather than start afresh.
+    # A model to go on from, rather than start afresh.
     start_from: Model | None = None
     started_at: int = 0
 
 
 def fit_scorer(examples: pl.DataFrame, recipe: Recipe) -> Model:
     """A model that scores, and does no more. `examples` must hold both labels."""
-    levels = unpack(examples["context"])
+    kind, levels = MODELS[recipe.kind], unpack(examples["context"])
     with_requests = examples["request"].null_count() < examples.height
-    wanted = keys(ATTRIBUTES) if recipe.kind == "anfis" else input_keys(with_requests=with_requests)
+    wanted = keys(ATTRIBUTES) if kind.takes_attributes else input_keys(with_requests=with_requests)
     model = Model(recipe.kind, _signatures(examples, levels), wanted, scorer=None)
     inputs = model.inputs(examples, levels, _stats_from_other_groups(examples))
     truth, weights = examples["is_true"].cast(pl.Int64).to_numpy(), _weights(examples)
@@ -55,10 +45,9 @@ def fit_scorer(examples: pl.DataFrame, recipe: Recipe) -> Model:
         if (new := (examples["labelled_at"] > recipe.started_at).to_numpy()).any():
             scorer.partial_fit(inputs[new], truth[new], sample_weight=weights[new])
         return replace(model, scorer=scorer)
-    scorer = make_model(recipe.kind, recipe.sampler)
-    if recipe.kind == "xgboost":
-        directions = [FEATURES[key].direction for key in wanted]
-        scorer.set_params(**_SCORER_SETTINGS, monotone_constraints=directions)
+    scorer = make_model(recipe.kind, recipe.sampler).set_params(**kind.as_scorer)
+    if kind.is_monotone:
+        scorer.set_params(monotone_constraints=[FEATURES[key].direction for key in wanted])
     return replace(model, scorer=scorer.fit(inputs, truth, sample_weight=weights))
 
 
@@ -95,9 +84,7 @@ def add_attack_models(model: Model, examples: pl.DataFrame, accepted_types: tupl
     typer = None
     if len(names) > 1:
         typed = typed.filter(pl.col("attack_type").is_in(names))
-        typer = make_model(model.kind)
-        if model.kind == "xgboost":
-            typer.set_params(**_TYPER_SETTINGS)
+        typer = make_model(model.kind).set_params(**MODELS[model.kind].as_typer)
         codes = typed["attack_type"].replace_strict(names, range(len(names))).to_numpy()
         weights = 1 / np.sqrt(np.bincount(codes))[codes]
         typer.fit(

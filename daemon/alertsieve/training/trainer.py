@@ -11,6 +11,7 @@ import polars as pl
 from alertsieve import times
 from alertsieve.config.settings import Training
 from alertsieve.errors import UserError
+from alertsieve.learn.registry import DEFAULT_MODEL, MODELS
 from alertsieve.training import promotion, suspects
 from alertsieve.training.calibration import Calibration, calibrate
 from alertsieve.training.examples import load_examples
@@ -149,14 +150,14 @@ def _incumbent(database: Database) -> Incumbent | None:
 
 def _recipes(settings: Training, active: Incumbent | None, *, update: bool) -> list[Recipe]:
     if update:
-        if active is None or active.model.kind != "anfis":
+        if active is None or not MODELS[active.model.kind].can_update:
             raise UserError("--update needs an active ANFIS model: run `train --model anfis` first")
-        return [Recipe("anfis", active.sampler, active.model, active.created_at)]
+        return [Recipe(active.model.kind, active.sampler, active.model, active.created_at)]
     if settings.model == "auto":
         return [Recipe(kind, settings.sampler) for kind in AUTO_CHOICES]
     if settings.model is None and active is not None:
         return [Recipe(active.model.kind, settings.sampler or active.sampler)]
-    return [Recipe(settings.model or "xgboost", settings.sampler)]
+    return [Recipe(settings.model or DEFAULT_MODEL, settings.sampler)]
 
 
 def _figures(examples: pl.DataFrame, calibration: Calibration, settings: Training) -> dict[str, Any]:

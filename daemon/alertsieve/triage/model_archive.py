@@ -16,6 +16,7 @@ from alertsieve.alerts import ALERT_SCHEMA
 from alertsieve.errors import UserError
 from alertsieve.features.catalogue import CONTEXT, FEATURES, LABEL_STATS, keys
 from alertsieve.learn import storage
+from alertsieve.learn.registry import DEFAULT_MODEL, MODELS
 from alertsieve.triage.model import Model
 
 FORMAT = 2
@@ -91,7 +92,7 @@ def dump(model: Model) -> bytes:
 def import_libraries() -> None:
     """Import XGBoost now, which spares the first model the second that it takes."""
     with _importing:
-        resolve_name(storage.TYPES["xgboost"])
+        resolve_name(MODELS[DEFAULT_MODEL].place)
 
 
 def load(data: bytes) -> Model:

@@ -27,21 +27,18 @@ BUDGETS = (PAPER_FPR, PAPER_FPR / 2)
 # A threshold that spent the whole budget in training would overspend on new rows half the time.
 BUDGET_SPENT = 0.85
 INNER_FOLDS = 4
+SLOW_LEARNING = {"learning_rate": 0.08, "max_depth": 8, "min_child_weight": 0.2}
 
 
 def candidates(seed: int) -> dict[str, Any]:
-    slow: dict[str, Any] = {
-        "n_estimators": 300,
-        "learning_rate": 0.08,
-        "max_depth": 8,
-        "min_child_weight": 0.2,
-    }
+    def tuned(share_of_columns: float) -> BoostedTrees:
+        settings = SLOW_LEARNING | {"colsample_bytree": share_of_columns}
+        return BoostedTrees(n_estimators=300, settings=settings, seed=seed)
+
     return {
         "xgboost": BoostedTrees(seed=seed),
-        "xgboost, tuned": BoostedTrees(**slow, colsample_bytree=0.5, seed=seed),
-        "xgboost, tuned and enriched": make_pipeline(
-            Enricher(seed=seed), BoostedTrees(**slow, colsample_bytree=0.3, seed=seed)
-        ),
+        "xgboost, tuned": tuned(0.5),
+        "xgboost, tuned and enriched": make_pipeline(Enricher(seed=seed), tuned(0.3)),
     }
 
 

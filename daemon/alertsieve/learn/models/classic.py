@@ -1,6 +1,7 @@
 """Logistic regression, nearest neighbours and one decision tree."""
 
 import warnings
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import softmax
@@ -36,15 +37,12 @@ class Logistic(Classifier):
         return probabilities
 
 
+@dataclass(kw_only=True, eq=False)
 class Neighbours(Classifier):
     """A vote of the nearest rows, each by its weight. Every prediction reads all `max_rows` kept rows."""
 
-    def __init__(
-        self, *, n_neighbors: int = 5, max_rows: int | None = 6_000, sampler: str | None = None, seed: int = 0
-    ) -> None:
-        super().__init__(sampler=sampler, seed=seed)
-        self.n_neighbors = n_neighbors
-        self.max_rows = max_rows
+    n_neighbors: int = 5
+    max_rows: int | None = 6_000
 
     def _fit(self, X: Array, codes: Array, weight: Array) -> None:
         self.scaler_ = LogScaler().fit(X)

@@ -1,5 +1,7 @@
 """The ensemble mixed sampling method: SMOTE, edited nearest neighbours, then balanced bagging."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
@@ -8,20 +10,12 @@ from alertsieve.learn.base import Classifier
 from alertsieve.learn.sampling.resampling import resample
 
 
+@dataclass(kw_only=True, eq=False)
 class EmSM(Classifier):
     """Trees on balanced bags, so weights count only within a class. A `sampler` replaces SMOTE and ENN."""
 
-    def __init__(
-        self,
-        *,
-        n_estimators: int = 25,
-        max_bag_rows: int | None = 15_000,
-        sampler: str | None = None,
-        seed: int = 0,
-    ) -> None:
-        super().__init__(sampler=sampler, seed=seed)
-        self.n_estimators = n_estimators
-        self.max_bag_rows = max_bag_rows
+    n_estimators: int = 25
+    max_bag_rows: int | None = 15_000
 
     def _fit(self, X: Array, codes: Array, weight: Array) -> None:
         if self.sampler is None:

@@ -1,6 +1,7 @@
 """XGBoost, without its scikit-learn wrapper's cost a call."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,53 +12,18 @@ from alertsieve.learn.base import Classifier
 from alertsieve.learn.sampling.thinning import thin_for_boosting
 
 
+@dataclass(kw_only=True, eq=False)
 class BoostedTrees(Classifier):
-    """The parameters and their defaults are XGBoost's, except that it uses one thread."""
+    """Gradient-boosted trees with XGBoost's defaults, except that they use one thread."""
 
-    def __init__(
-        self,
-        *,
-        n_estimators: int = 100,
-        max_depth: int = 6,
-        learning_rate: float = 0.3,
-        min_child_weight: float = 1.0,
-        subsample: float = 1.0,
-        colsample_bytree: float = 1.0,
-        colsample_bylevel: float = 1.0,
-        colsample_bynode: float = 1.0,
-        gamma: float = 0.0,
-        reg_alpha: float = 0.0,
-        reg_lambda: float = 1.0,
-        max_bin: int = 256,
-        max_delta_step: float = 0.0,
-        base_score: float | None = None,
-        monotone_constraints: Sequence[int] | None = None,
-        n_jobs: int = 1,
-        sampler: str | None = None,
-        seed: int = 0,
-    ) -> None:
-        super().__init__(sampler=sampler, seed=seed)
-        self.n_estimators = n_estimators
-        self.max_depth = max_depth
-        self.learning_rate = learning_rate
-        self.min_child_weight = min_child_weight
-        self.subsample = subsample
-        self.colsample_bytree = colsample_bytree
-        self.colsample_bylevel = colsample_bylevel
-        self.colsample_bynode = colsample_bynode
-        self.gamma = gamma
-        self.reg_alpha = reg_alpha
-        self.reg_lambda = reg_lambda
-        self.max_bin = max_bin
-        self.max_delta_step = max_delta_step
-        self.base_score = base_score
-        self.monotone_constraints = monotone_constraints
-        self.n_jobs = n_jobs
+    n_estimators: int = 100
+    # Any other parameters of `xgboost.train`.
+    settings: dict[str, float] | None = None
+    monotone_constraints: Sequence[int] | None = None
+    n_jobs: int = 1
 
-    def _settings(self) -> dict[str, Any]:
-        settings = {name: value for name, value in self.get_params().items() if value is not None}
-        for name in ("n_estimators", "sampler"):
-            settings.pop(name, None)
+    def _parameters(self) -> dict[str, Any]:
+        settings: dict[str, Any] = {"n_jobs": self.n_jobs, "seed": self.seed, **(self.settings or {})}
         if self.monotone_constraints is not None:
             settings["monotone_constraints"] = tuple(map(int, self.monotone_constraints))
         if len(self.classes_) > 2:
@@ -66,8 +32,8 @@ class BoostedTrees(Classifier):
 
     def _fit(self, X: Array, codes: Array, weight: Array) -> None:
         X, codes, weight = thin_for_boosting(X, codes, weight, self.seed)
-        rows = xgboost.QuantileDMatrix(X, codes, weight=weight, max_bin=self.max_bin, nthread=self.n_jobs)
-        self.booster_ = xgboost.train(self._settings(), rows, self.n_estimators)
+        rows = xgboost.QuantileDMatrix(X, codes, weight=weight, nthread=self.n_jobs)
+        self.booster_ = xgboost.train(self._parameters(), rows, self.n_estimators)
 
     def _probabilities(self, X: Array) -> Array:
         scores: Array = self.booster_.inplace_predict(X, validate_features=False)

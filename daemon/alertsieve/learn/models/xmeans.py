@@ -1,5 +1,6 @@
 """X-means (Pelleg and Moore): k-means that finds its number of clusters by BIC."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -25,13 +26,13 @@ def bic(X: Array, centres: Array, labels: Array) -> float:
     return float(likelihood - len(centres) * (width + 1) / 2 * np.log(rows))
 
 
+@dataclass(kw_only=True, eq=False)
 class XMeans(ClusterMixin, BaseEstimator):
     """Splits clusters from `k_min` up to `k_max`, and keeps the best-scoring set of centres on the way."""
 
-    def __init__(self, *, k_min: int = 3, k_max: int = 20, seed: int = 0) -> None:
-        self.k_min = k_min
-        self.k_max = k_max
-        self.seed = seed
+    k_min: int = 3
+    k_max: int = 20
+    seed: int = 0
 
     def fit(self, X: Array, y: Array | None = None) -> Self:
         start = min(self.k_min, len(np.unique(X, axis=0)))

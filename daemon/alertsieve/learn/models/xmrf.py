@@ -1,5 +1,6 @@
 """XM-RF: X-means clusters, then a random forest."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,25 +15,16 @@ from alertsieve.learn.scaling import LogScaler
 CLUSTERED_ROWS = 20_000
 
 
+@dataclass(kw_only=True, eq=False)
 class XMeansForest(Classifier):
     """A forest that sees each row with two more columns: its cluster, and its distance from the centre.
 
     `max_rows` and `max_leaves` bound the time to fit and the size of the model; None lifts them.
     """
 
-    def __init__(
-        self,
-        *,
-        n_estimators: int = 60,
-        max_rows: int | None = 60_000,
-        max_leaves: int | None = 1024,
-        sampler: str | None = None,
-        seed: int = 0,
-    ) -> None:
-        super().__init__(sampler=sampler, seed=seed)
-        self.n_estimators = n_estimators
-        self.max_rows = max_rows
-        self.max_leaves = max_leaves
+    n_estimators: int = 60
+    max_rows: int | None = 60_000
+    max_leaves: int | None = 1024
 
     def second_stage(self) -> Any:
         return RandomForestClassifier(

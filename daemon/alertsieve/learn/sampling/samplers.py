@@ -1,5 +1,6 @@
 """Every sampler in the papers is some oversamplers, merged, and then perhaps a cleaner."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ SAMPLERS: dict[str, dict[str, Any]] = {
 }
 
 
+@dataclass(kw_only=True, eq=False)
 class MixedSampler(BaseEstimator):
     """A sampler for imbalanced-learn's pipelines that never loses a class.
 
@@ -43,20 +45,11 @@ class MixedSampler(BaseEstimator):
     `removed_indices_` lists the original rows that it removed.
     """
 
-    def __init__(
-        self,
-        *,
-        oversamplers: tuple[str, ...] = (),
-        ratio: float = 1.0,
-        cleaner: str | None = None,
-        cleans: str = "all",
-        seed: int = 0,
-    ) -> None:
-        self.oversamplers = oversamplers
-        self.ratio = ratio
-        self.cleaner = cleaner
-        self.cleans = cleans
-        self.seed = seed
+    oversamplers: tuple[str, ...] = ()
+    ratio: float = 1.0
+    cleaner: str | None = None
+    cleans: str = "all"
+    seed: int = 0
 
     def fit_resample(self, X: Array, y: Array) -> tuple[Array, Array]:
         classes, counts = np.unique(y, return_counts=True)

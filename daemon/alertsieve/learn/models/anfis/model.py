@@ -1,6 +1,7 @@
 """ANFIS as a classifier, trained by Jang's hybrid rule."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -29,6 +30,7 @@ def adapt_step(step: float, errors: Sequence[float]) -> float:
     return step
 
 
+@dataclass(kw_only=True, eq=False)
 class ANFIS(Classifier):
     """Classifies by up to eight raw attributes, NaN where missing, which it scales by IUR.
 
@@ -36,21 +38,10 @@ class ANFIS(Classifier):
     as in the paper; results then depend on the order of the classes.
     """
 
-    def __init__(
-        self,
-        *,
-        epochs: int = 10,
-        step: float = 0.2,
-        ridge: float = 1e-5,
-        rounded: bool = False,
-        sampler: str | None = None,
-        seed: int = 0,
-    ) -> None:
-        super().__init__(sampler=sampler, seed=seed)
-        self.epochs = epochs
-        self.step = step
-        self.ridge = ridge
-        self.rounded = rounded
+    epochs: int = 10
+    step: float = 0.2
+    ridge: float = 1e-5
+    rounded: bool = False
 
     def _fit_inputs(self, X: Array) -> Array:
         if X.shape[1] > MAX_INPUTS:

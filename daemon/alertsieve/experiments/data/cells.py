@@ -8,8 +8,8 @@ from pathlib import Path
 import polars as pl
 
 from alertsieve.errors import UserError
-from alertsieve.experiments.data.files import read_text
 from alertsieve.experiments.options import Options
+from alertsieve.files import open_text
 
 SEPARATORS = ",;\t|"
 # Where each row came from, for error messages.
@@ -24,7 +24,8 @@ MAX_CELL = 2**30
 
 def read_records(path: Path) -> list[tuple[int, list[str]]]:
     """Each record that is not blank, with the number of its last line."""
-    text = read_text(path)
+    with open_text(path, newline="") as file:
+        text = file.read()
     first_line = text.lstrip()[:65536].partition("\n")[0]
     csv.field_size_limit(MAX_CELL)
     separator = max(SEPARATORS, key=first_line.count)

@@ -5,11 +5,11 @@ from pathlib import Path
 import polars as pl
 
 from alertsieve.errors import UserError
-from alertsieve.experiments.data.files import read_bytes
 from alertsieve.experiments.data.labelled import Labelled, type_names
 from alertsieve.experiments.options import Options
 from alertsieve.features.attributes import ATTRIBUTE_NAMES, attributes
 from alertsieve.feedback.files.truth_file import read_truth
+from alertsieve.files import open_bytes
 from alertsieve.formats.base import Chunk, Ending, ReadOptions
 from alertsieve.formats.parser import Parser
 
@@ -24,7 +24,8 @@ def labels_beside(log: Path) -> Path | None:
 def read_log(labels_path: Path, options: Options) -> Labelled:
     """Return the log's alerts in time order. Line n of the labels is the truth for alert n."""
     parser = Parser(ReadOptions(timezone="UTC", columns=options.columns))
-    data = read_bytes(options.data)
+    with open_bytes(options.data) as file:
+        data = file.read()
     parsed = parser.parse(Chunk(data, 0, Ending.CLOSED, options.data.stat().st_mtime), {})
     if parsed.rejects:
         reject = parsed.rejects[0]

@@ -1,9 +1,6 @@
 """Reading a file of labels a little at a time."""
 
-import gzip
 import io
-import sys
-import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -12,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from alertsieve.errors import UserError
+from alertsieve.files import open_text
 
 MAX_BYTES = 1 << 30
 MOST_LINES = 20_000_000
@@ -38,25 +36,14 @@ def in_frames(rows: Iterable[tuple[Any, ...]], schema: pl.Schema) -> Iterator[pl
 
 def _blocks(path: Path, most: int) -> Iterator[str]:
     size = count = 0
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with (
-            sys.stdin.buffer if str(path) == "-" else opener(path, "rb") as file,
-            io.TextIOWrapper(file, encoding="utf-8-sig") as text,
-        ):
-            while block := text.read(_BLOCK):
-                block += (rest := text.readline(LONGEST_LINE))
-                size, count = size + len(block), count + block.count("\n")
-                if "\0" in block:
-                    raise UserError(f"{path} is not UTF-8 text: save it as UTF-8")
-                if len(rest) == LONGEST_LINE:
-                    raise UserError(f"{path} has a line of more than {LONGEST_LINE:,} characters")
-                if size > MAX_BYTES or count > most:
-                    raise UserError(
-                        f"{path} holds more than {MAX_BYTES >> 30} GiB or {most:,} lines: split it"
-                    )
-                yield block
-    except (OSError, EOFError, zlib.error) as error:
-        raise UserError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
-    except UnicodeDecodeError:
-        raise UserError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+    with open_text(path) as text:
+        while block := text.read(_BLOCK):
+            block += (rest := text.readline(LONGEST_LINE))
+            size, count = size + len(block), count + block.count("\n")
+            if "\0" in block:
+                raise UserError(f"{path} is not UTF-8 text: save it as UTF-8")
+            if len(rest) == LONGEST_LINE:
+                raise UserError(f"{path} has a line of more than {LONGEST_LINE:,} characters")
+            if size > MAX_BYTES or count > most:
+                raise UserError(f"{path} holds more than {MAX_BYTES >> 30} GiB or {most:,} lines: split it")
+            yield block

@@ -1,6 +1,6 @@
 import polars as pl
 
-from alertsieve.experiments.encoding import AttributeEncoder
+from alertsieve.experiments.encoding import AttributeEncoder, attribute_kind
 
 
 def test_numbers_stay_categories_go_one_hot_and_signatures_go():
@@ -9,5 +9,5 @@ def test_numbers_stay_categories_go_one_hot_and_signatures_go():
     )
     encoder = AttributeEncoder().fit(table)
     later = pl.DataFrame({"size": [7.0, None], "proto": ["udp", "gre"], "hash": ["h1", "new"]})
-    assert [kind.value for kind in encoder.kinds_.values()] == ["numerical", "categorical", "signature"]
+    assert [attribute_kind(column).value for column in table] == ["numerical", "categorical", "signature"]
     assert encoder.transform(later).tolist() == [[7, 0, 1, 0], [3, 0, 0, 1]]

@@ -27,8 +27,9 @@ def test_only_the_fourth_voter_sees_what_the_plane_hides():
     X[:, 6] = 0
     changed = X.copy()
     changed[:, 6] = 50
-    assert OriginalityDetector(prototypes=0).fit(X, y).predict(changed).mean() < 0.1
-    assert OriginalityDetector().fit(X, y).predict(changed).all()
+    detector = OriginalityDetector().fit(X, y)
+    assert detector.votes(changed)[:, :3].all(axis=1).mean() > 0.9
+    assert detector.predict(changed).all()
 
 
 @pytest.mark.parametrize("count", [1, 2, 5])

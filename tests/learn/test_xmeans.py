@@ -11,7 +11,7 @@ def test_finds_the_true_clusters(count):
     X, y = make_blobs(60 * count, 6, centers=count, random_state=count)
     model = XMeans().fit(X)
     assert len(model.cluster_centers_) == count
-    assert adjusted_rand_score(y, model.predict(X)) > 0.99
+    assert adjusted_rand_score(y, model.nearest(X)[0]) > 0.99
 
 
 def test_stops_at_the_upper_bound_and_at_the_distinct_rows():

@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 import polars as pl
-from sklearn.base import BaseEstimator, TransformerMixin
 
 from alertsieve.learn.arrays import Array
 
@@ -34,21 +33,20 @@ def attribute_kind(column: pl.Series) -> AttributeKind:
     )
 
 
-class AttributeEncoder(TransformerMixin, BaseEstimator):
+class AttributeEncoder:
     """Keeps numbers (the median where missing), encodes categories one-hot and drops signatures."""
 
-    def fit(self, X: pl.DataFrame, y: Array | None = None) -> Self:
-        self.kinds_ = {column.name: attribute_kind(column) for column in X}
+    def fit(self, X: pl.DataFrame) -> Self:
         self.columns_: list[pl.Expr] = []
-        for name, kind in self.kinds_.items():
-            column = pl.nth(X.get_column_index(name))
+        for place, values in enumerate(X):
+            column, kind = pl.nth(place), attribute_kind(values)
             if kind is AttributeKind.NUMERICAL:
-                self.columns_.append(column.fill_null(X[name].median() or 0))
+                self.columns_.append(column.fill_null(values.median() or 0))
             elif kind is AttributeKind.CATEGORICAL:
                 text = column.fill_null("")
-                values = X.select(text).to_series().unique(maintain_order=True)
-                counts = X.select(text).to_series().unique_counts()
-                common = values.filter(counts >= MIN_CATEGORY_SHARE * len(X)).sort().to_list()
+                filled = X.select(text).to_series()
+                is_common = filled.unique_counts() >= MIN_CATEGORY_SHARE * len(X)
+                common = filled.unique(maintain_order=True).filter(is_common).sort().to_list()
                 self.columns_ += [*(text == value for value in common), ~text.is_in(common)]
         return self
 

@@ -67,9 +67,9 @@ def precision_recall_plot(truth: Array, scores: Mapping[str, Mapping[str, Array]
     return figure
 
 
-def scatter_plot(points: Mapping[str, Mapping[str, Array]], columns: int = 2) -> Plot:
+def scatter_plot(points: Mapping[str, Mapping[str, Array]]) -> Plot:
     """A panel for each key of `points`, with a colour for each key within it."""
-    figure, panels = _panels(list(points), columns)
+    figure, panels = _panels(list(points), 2)
     for panel, groups in zip(panels, points.values(), strict=True):
         for name, rows in groups.items():
             panel.scatter(*rows.T, s=7, alpha=0.6, label=_plain(name))

@@ -27,7 +27,7 @@ class OriginalityDetector(BaseEstimator):
 
     The paper's three voters see two principal components, so their votes are worked out once for each
     cell of a grid on that plane, and looked up. The fourth sees what the plane hides: it measures the
-    distance, over all features, to the nearest of `prototypes` centres; zero leaves it out.
+    distance, over all features, to the nearest of `prototypes` centres.
     Each voter rejects the oddest `tail` of the known attacks.
     """
 
@@ -51,10 +51,9 @@ class OriginalityDetector(BaseEstimator):
             found = PCA(min(2, X.shape[1]), svd_solver="full").fit(X).components_
             self.axes_[:, : len(found)] = found.T
         self._fit_grid(X @ self.axes_, len(np.unique(types)))
-        if self.prototypes:
-            count = min(self.prototypes, distinct, max(len(X) // ROWS_A_PROTOTYPE, 1))
-            self.centres_ = KMeans(count, n_init=1, random_state=self.seed).fit(X).cluster_centers_
-            self.reach_ = self._limit(self._prototype_distance(X)) * (1 + SLACK) + SLACK
+        count = min(self.prototypes, distinct, max(len(X) // ROWS_A_PROTOTYPE, 1))
+        self.centres_ = KMeans(count, n_init=1, random_state=self.seed).fit(X).cluster_centers_
+        self.reach_ = self._limit(self._prototype_distance(X)) * (1 + SLACK) + SLACK
         return self
 
     def _fit_grid(self, plane: Array, type_count: int) -> None:
@@ -104,13 +103,12 @@ class OriginalityDetector(BaseEstimator):
 
     def votes(self, X: Array) -> Array:
         """Whether each voter knows each row, in the order of VOTERS."""
-        votes = np.empty((len(X), 4 if self.prototypes else 3), dtype=bool)
+        votes = np.empty((len(X), len(VOTERS)), dtype=bool)
         for start in range(0, len(X), BLOCK_ROWS):
             block = slice(start, start + BLOCK_ROWS)
             scaled = self.scaler_.transform(X[block])
             votes[block, :3] = self.knows_[self._cells(scaled @ self.axes_)]
-            if self.prototypes:
-                votes[block, 3] = self._prototype_distance(scaled) <= self.reach_
+            votes[block, 3] = self._prototype_distance(scaled) <= self.reach_
         return votes
 
     def predict(self, X: Array) -> Array:

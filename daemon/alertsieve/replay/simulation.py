@@ -130,9 +130,7 @@ class _Analyst:
         if hour // 24 != self._day:
             self._day, self._today = hour // 24, 0
         allowed = -(-self._labels_a_day * (hour % 24 + 1) // 24) - self._today
-        queue = waiting.group_by("group_id").agg(
-            pl.len(), pl.max("score"), pl.min("decision"), newest=pl.max("id")
-        )
+        queue = waiting.group_by("group_id").agg(pl.len(), pl.max("score"), newest=pl.max("id"))
         noisiest = queue.sort("len", "newest", descending=True)["group_id"].head(-(-allowed // 2))
         alarming = queue.sort("score", "newest", descending=True, nulls_last=True)["group_id"]
         chosen = pl.col("group_id").is_in(

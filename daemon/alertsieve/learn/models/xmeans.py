@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.base import BaseEstimator
 from sklearn.cluster import KMeans
 from sklearn.metrics import pairwise_distances_argmin_min
 
@@ -27,14 +27,14 @@ def bic(X: Array, centres: Array, labels: Array) -> float:
 
 
 @dataclass(kw_only=True, eq=False)
-class XMeans(ClusterMixin, BaseEstimator):
+class XMeans(BaseEstimator):
     """Splits clusters from `k_min` up to `k_max`, and keeps the best-scoring set of centres on the way."""
 
     k_min: int = 3
     k_max: int = 20
     seed: int = 0
 
-    def fit(self, X: Array, y: Array | None = None) -> Self:
+    def fit(self, X: Array) -> Self:
         start = min(self.k_min, len(np.unique(X, axis=0)))
         means = KMeans(start, n_init=3, random_state=self.seed).fit(X)
         best = -np.inf
@@ -64,9 +64,3 @@ class XMeans(ClusterMixin, BaseEstimator):
         """Each row's cluster, and its distance from that cluster's centre."""
         cluster, distance = pairwise_distances_argmin_min(X, self.cluster_centers_)
         return cluster, distance
-
-    def predict(self, X: Array) -> Array:
-        return self.nearest(X)[0]
-
-    def fit_predict(self, X: Array, y: Array | None = None) -> Array:
-        return self.fit(X).predict(X)

@@ -78,9 +78,7 @@ class ANFIS(Classifier):
         ]
         self.sharpness_ = float(SHARPNESS_CHOICES[np.argmin(losses)])
 
-    def partial_fit(
-        self, X: Array, y: Array, classes: Array | None = None, sample_weight: Array | None = None
-    ) -> Self:
+    def partial_fit(self, X: Array, y: Array, sample_weight: Array | None = None) -> Self:
         """Learn from new rows, which may bring new classes.
 
         The scaling and the bells stay. The consequents become the least-squares fit to every row so far.
@@ -88,7 +86,7 @@ class ANFIS(Classifier):
         if not hasattr(self, "moments_"):
             return self.fit(X, y, sample_weight)
         X, y, weight = checked_rows(X, y, sample_weight)
-        self._admit(np.union1d(self.classes_, y if classes is None else np.union1d(y, classes)))
+        self._admit(np.union1d(self.classes_, y))
         targets = self._targets(np.searchsorted(self.classes_, y))
         moments, right_side = least_squares.sums(self.premises_, self._inputs(X), targets, weight)
         self.moments_ = self.moments_ + moments

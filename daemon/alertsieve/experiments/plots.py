@@ -83,12 +83,9 @@ def embed(groups: Mapping[str, Array], seed: int, each: int) -> dict[str, Array]
     random = np.random.default_rng(seed)
     samples = [random.permutation(rows)[:each] for rows in groups.values()]
     rows = LogScaler().fit_transform(np.vstack(samples))
-    plane = TSNE(
-        perplexity=min(30, len(rows) / 3), init="random", max_iter=500, random_state=seed
-    ).fit_transform(rows)
-    return dict(
-        zip(groups, np.split(plane, np.cumsum([len(sample) for sample in samples])[:-1]), strict=True)
-    )
+    tsne = TSNE(perplexity=min(30, len(rows) / 3), init="random", max_iter=500, random_state=seed)
+    ends = np.cumsum([len(sample) for sample in samples])
+    return dict(zip(groups, np.split(tsne.fit_transform(rows), ends[:-1]), strict=True))
 
 
 def bar_plot(measure: str, values: Mapping[str, float]) -> Plot:

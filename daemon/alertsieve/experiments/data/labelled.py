@@ -57,8 +57,9 @@ class Labelled:
         return f"{len(self):,} rows: {counts}."
 
     def accepting(self, attack_types: Collection[str]) -> Self:
-        """Normal rows, and attacks of these types."""
-        return self[np.isin(self.types, [NORMAL, *attack_types])]
+        """Normal rows, and attacks of these types; all rows if no type is named."""
+        accepted = [name.strip().lower() for name in attack_types]
+        return self[np.isin(self.types, [NORMAL, *accepted])] if accepted else self
 
     def unique(self) -> Self:
         """The first of each set of rows that agree in their features and their type."""
@@ -66,10 +67,9 @@ class Labelled:
         return self[rows.select(pl.struct(pl.all()).is_first_distinct()).to_series().to_numpy()]
 
     def filtered(self, options: Options) -> Self:
-        accepted = [name.strip().lower() for name in options.accept]
-        for name in set(accepted) - set(self.types):
+        for name in {name.strip().lower() for name in options.accept} - set(self.types):
             raise UserError(f"--accept {name}: no row has that type; the data has {self.summary()}")
-        rows = self.accepting(accepted) if accepted else self
+        rows = self.accepting(options.accept)
         return rows.unique() if options.unique else rows
 
     def require_both_classes(self) -> None:

@@ -14,17 +14,9 @@ from alertsieve.experiments.options import Options
 
 # The first of these that a row fills is its label.
 LABEL_COLUMNS = ("attack_type", "attack_cat", "label", "class")
+VERDICT_COLUMNS = ("verdict", "score", "reason", "predicted_type", "original")
 # These would give the label away.
-NEVER_FEATURES = (
-    *LABEL_COLUMNS,
-    "id",
-    "difficulty",
-    "verdict",
-    "score",
-    "reason",
-    "predicted_type",
-    "original",
-)
+NEVER_FEATURES = (*LABEL_COLUMNS, *VERDICT_COLUMNS, "id", "difficulty")
 
 
 def read_tables(options: Options, text_columns: Collection[str] = ()) -> tuple[Labelled, Labelled | None]:
@@ -39,8 +31,7 @@ def read_tables(options: Options, text_columns: Collection[str] = ()) -> tuple[L
     is_test = np.arange(len(rows)) >= len(training)
     if test is None:
         return rows.filtered(options), None
-    accepted = [name.strip().lower() for name in options.accept]
-    return rows[~is_test].filtered(options), rows[is_test].accepting(accepted) if accepted else rows[is_test]
+    return rows[~is_test].filtered(options), rows[is_test].accepting(options.accept)
 
 
 def read_table(options: Options) -> Labelled:

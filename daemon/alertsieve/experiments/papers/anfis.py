@@ -12,7 +12,7 @@ from alertsieve.errors import UserError
 from alertsieve.experiments.data.labelled import Labelled
 from alertsieve.experiments.data.logs import labels_beside, read_log
 from alertsieve.experiments.data.tables import read_table
-from alertsieve.experiments.measures import Confusion, share
+from alertsieve.experiments.measures import fractions, share
 from alertsieve.experiments.options import Options
 from alertsieve.experiments.papers import published
 from alertsieve.experiments.plots import membership_plot
@@ -136,19 +136,19 @@ def _looked_up(split: Split) -> Outcome:
 
 def _measures(truth: Array, predicted: Array) -> dict[str, Any]:
     errors = int((truth != predicted).sum())
-    attacks = Confusion.of(truth > 0, predicted > 0)
+    attacks = fractions(truth > 0, predicted > 0)
     return {
         "tested": len(truth),
         "ClaE": errors,
         "ClaAR": 100 - 100 * share(errors, len(truth)),
-        "FPRR": 100 * attacks.tnr,
-        "recall": 100 * attacks.recall,
+        "FPRR": 100 * attacks["tnr"],
+        "recall": 100 * attacks["recall"],
     }
 
 
 def _accuracy_by_type(split: Split, predicted: Array) -> dict[str, Any]:
     return {
-        name: 100 * Confusion.of(split.y_test == code, predicted == code).recall
+        name: 100 * fractions(split.y_test == code, predicted == code)["recall"]
         for code, name in enumerate(split.names)
     }
 

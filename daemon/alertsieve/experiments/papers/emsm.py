@@ -14,7 +14,7 @@ from alertsieve.experiments.data import benchmarks
 from alertsieve.experiments.data.labelled import Labelled, encoded
 from alertsieve.experiments.data.request_tables import REQUEST_COLUMNS, encode_requests, requests_of
 from alertsieve.experiments.data.tables import read_tables
-from alertsieve.experiments.measures import Confusion
+from alertsieve.experiments.measures import fractions
 from alertsieve.experiments.options import Options
 from alertsieve.experiments.papers import published
 from alertsieve.experiments.plots import Plot, bar_plot, embed, scatter_plot
@@ -64,39 +64,30 @@ def _read(options: Options) -> tuple[Labelled, Labelled]:
 def _resampled(task: Task, options: Options, stage: str) -> Iterator[tuple[str, Array, Array]]:
     for sampler in published.EMSM:
         options.progress(f"{stage}: {sampler}")
-        rows = (task.X, task.y)
-        yield (
-            sampler,
-            *(rows if sampler == "none" else make_sampler(sampler, options.seed).fit_resample(*rows)),
-        )
+        yield sampler, *make_sampler(sampler, options.seed).fit_resample(task.X, task.y)
+
+
+def _emsm(task: Task, options: Options) -> EmSM:
+    return EmSM(max_bag_rows=None, seed=options.seed).fit(task.X, task.y)
 
 
 def _binary(task: Task, options: Options, report: Report) -> None:
-    def result(model: Any, X: Array, y: Array) -> dict[str, Any]:
-        confusion = Confusion.of(task.y_test, model.fit(X, y).predict(task.X_test))
-        measures = {measure: getattr(confusion, measure) for measure in BINARY_MEASURES}
-        return {"errors": confusion.fp + confusion.fn} | measures
+    def result(sampler: str, name: str, model: Any) -> dict[str, Any]:
+        predicted = model.predict(task.X_test)
+        row = {"sampler": sampler, "model": name, "errors": int((predicted != task.y_test).sum())}
+        found = fractions(task.y_test, predicted)
+        return row | {measure: found[measure] for measure in BINARY_MEASURES}
 
-    results = [
-        {"sampler": sampler, "model": "xgboost"}
-        | result(BoostedTrees(seed=options.seed), X, y)
-        | {
-            f"paper_{name}": value
-            for name, value in zip(BINARY_MEASURES, published.EMSM[sampler], strict=True)
-        }
-        for sampler, X, y in _resampled(task, options, "attack or not")
-    ]
-    results.append(
-        {"sampler": EMSM_ROW[0], "model": EMSM_ROW[1]}
-        | result(EmSM(max_bag_rows=None, seed=options.seed), task.X, task.y)
-    )
+    results = []
+    for sampler, X, y in _resampled(task, options, "attack or not"):
+        row = result(sampler, "xgboost", BoostedTrees(seed=options.seed).fit(X, y))
+        results.append(row | published.columns(BINARY_MEASURES, published.EMSM[sampler]))
+    results.append(result(*EMSM_ROW, _emsm(task, options)))
     report.tables["binary"] = Table("Attack or not", results, decimals=4)
 
 
 def _by_type(task: Task, names: list[str], options: Options, report: Report) -> None:
-    predicted = {
-        EMSM_ROW: EmSM(max_bag_rows=None, seed=options.seed).fit(task.X, task.y).predict(task.X_test)
-    }
+    predicted = {EMSM_ROW: _emsm(task, options).predict(task.X_test)}
     sizes = []
     for sampler, X, y in _resampled(task, options, "by type"):
         sizes.append({"sampler": sampler} | {name: int((y == name).sum()) for name in names})
@@ -112,15 +103,13 @@ def _by_type(task: Task, names: list[str], options: Options, report: Report) -> 
                 report.notes.append(f"Left out {name} after sampler {sampler}: {error}")
     report.tables["rows"] = Table("Training rows after resampling", sizes)
     for measure, title in (("g_mean", "G-mean"), ("f1", "F1")):
-        results = []
+        results, means = [], {}
         for (sampler, model), answers in predicted.items():
-            values = {
-                name: getattr(Confusion.of(task.y_test == name, answers == name), measure) for name in names
-            }
-            tested = [value for name, value in values.items() if name in task.y_test]
-            results.append({"sampler": sampler, "model": model, **values, "(mean)": float(np.mean(tested))})
+            values = {name: fractions(task.y_test == name, answers == name)[measure] for name in names}
+            mean = float(np.mean([value for name, value in values.items() if name in task.y_test]))
+            results.append({"sampler": sampler, "model": model, **values, "(mean)": mean})
+            means[f"{model}, {sampler}"] = mean
         report.tables[title.lower()] = Table(f"{title} by type", results, decimals=4)
-        means = {f"{row['model']}, {row['sampler']}": row["(mean)"] for row in results}
         report.plots[title.lower()] = partial(bar_plot, f"{title}, mean of the types", means)
 
 
@@ -133,7 +122,6 @@ def _resampling_plot(X: Array, types: Array, seed: int) -> Plot:
         # Drawn before grouping, so that the panels show the sizes of the classes.
         drawn = np.random.default_rng(seed).permutation(len(points))[:800]
         points, labels = points[drawn], labels[drawn]
-        panels[stage] = embed(
-            {name: points[labels == name] for name in np.unique(labels)}, seed, each=len(drawn)
-        )
+        groups = {name: points[labels == name] for name in np.unique(labels)}
+        panels[stage] = embed(groups, seed, each=len(drawn))
     return scatter_plot(panels)

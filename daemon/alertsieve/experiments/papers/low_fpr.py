@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 from alertsieve.experiments.data.labelled import encoded
 from alertsieve.experiments.enrichment import Enricher
-from alertsieve.experiments.measures import Confusion
+from alertsieve.experiments.measures import fractions, percentages
 from alertsieve.experiments.options import Options
 from alertsieve.experiments.papers import published
 from alertsieve.experiments.papers.mas import MEASURES, read_imbalanced
@@ -53,7 +53,7 @@ def _choose(X: Array, y: Array, seed: int) -> tuple[str, list[float]]:
     for name, model in candidates(seed).items():
         scores = cross_val_predict(model, X, y, cv=inner, method="predict_proba")[:, 1]
         thresholds[name] = [threshold(scores, y, budget) for budget in BUDGETS]
-        recalls[name] = sum(Confusion.of(y, scores > limit).recall for limit in thresholds[name])
+        recalls[name] = sum(fractions(y, scores > limit)["recall"] for limit in thresholds[name])
     best = max(recalls, key=recalls.__getitem__)
     return best, thresholds[best]
 
@@ -70,19 +70,13 @@ def run(options: Options) -> Report:
         scores[test] = candidates(options.seed)[name].fit(X, y).predict_proba(X_test)[:, 1]
         flagged[test] = scores[test, None] > thresholds
     results: list[dict[str, Any]] = [
-        {"method": f"FPR budget {budget}%", **Confusion.of(truth, flags).percentages(*MEASURES)}
+        {"method": f"FPR budget {budget}%", **percentages(truth, flags, *MEASURES)}
         for budget, flags in zip(BUDGETS, flagged.T, strict=True)
     ]
     results.append({"method": "paper: MAS-OSS on UNSW-NB15", "recall": PAPER_RECALL, "fpr": PAPER_FPR})
-    return Report(
-        [
-            table.summary(),
-            *(f"{count} of {options.folds} folds chose: {name}." for name, count in chosen.most_common()),
-        ],
-        {"low-fpr": Table(f"Percent, over all {options.folds} folds", results)},
-        {
-            "precision-recall": partial(
-                precision_recall_plot, truth, {"Held-out rows": {"chosen model": scores}}
-            )
-        },
-    )
+    report = Report([table.summary()])
+    report.notes += [f"{n} of {options.folds} folds chose: {name}." for name, n in chosen.most_common()]
+    report.tables["low-fpr"] = Table(f"Percent, over all {options.folds} folds", results)
+    curves = {"Held-out rows": {"chosen model": scores}}
+    report.plots["precision-recall"] = partial(precision_recall_plot, truth, curves)
+    return report

@@ -13,7 +13,7 @@ from alertsieve.experiments.data import benchmarks
 from alertsieve.experiments.data.labelled import Labelled, encoded
 from alertsieve.experiments.data.tables import read_table
 from alertsieve.experiments.encoding import attribute_kind
-from alertsieve.experiments.measures import Confusion
+from alertsieve.experiments.measures import percentages
 from alertsieve.experiments.options import Options
 from alertsieve.experiments.papers import published
 from alertsieve.experiments.plots import Plot, embed, precision_recall_plot, scatter_plot
@@ -45,11 +45,10 @@ def run(options: Options) -> Report:
     for training, test in table.folds(options):
         (X, X_test), y = encoded(table[training], table[test]), truth[training]
         for sampler in published.MAS:
-            rows = (X, y) if sampler == "none" else make_sampler(sampler, options.seed).fit_resample(X, y)
+            rows = make_sampler(sampler, options.seed).fit_resample(X, y)
             for name in models:
-                scores[sampler][name][test] = (
-                    _model(name, options.seed).fit(*rows).predict_proba(X_test)[:, 1]
-                )
+                model = _model(name, options.seed).fit(*rows)
+                scores[sampler][name][test] = model.predict_proba(X_test)[:, 1]
         forest = IsolationForest(contamination=min(y.mean(), 0.5), random_state=options.seed).fit(X)
         # Shifted so that, like the others, it flags what scores over a half.
         scores["none"][BASELINE][test] = 0.5 - forest.decision_function(X_test)
@@ -84,7 +83,7 @@ def _result(sampler: str, model: str, truth: Array, score: Array) -> dict[str, A
     return {
         "sampler": sampler,
         "model": model,
-        **Confusion.of(truth, score > 0.5).percentages(*MEASURES),
+        **percentages(truth, score > 0.5, *MEASURES),
         "pr_auc": 100 * average_precision_score(truth, score),
         "paper_recall": recall,
         "paper_fpr": fpr,

@@ -11,7 +11,7 @@ from alertsieve.errors import UserError
 from alertsieve.experiments.data import benchmarks
 from alertsieve.experiments.data.labelled import MIN_ROWS, NORMAL, Labelled, encoded
 from alertsieve.experiments.data.tables import read_tables
-from alertsieve.experiments.measures import Confusion
+from alertsieve.experiments.measures import percentages
 from alertsieve.experiments.options import Options
 from alertsieve.experiments.papers import published
 from alertsieve.experiments.plots import scatter_plot
@@ -63,20 +63,12 @@ class Judgement:
         """Compare each vote with the baselines, which flag their oddest rows, exactly as many as it does."""
         results = []
         for vote in (PAPER_VOTE, FULL_VOTE):
-            count = int(self.flags[vote].sum())
-            flags = {"vote": self.flags[vote]}
-            flags |= {
-                name: (-score).argsort(kind="stable").argsort() < count
-                for name, score in self.oddness.items()
-            }
-            result: dict[str, Any] = {
-                "vote": vote,
-                "rows": len(unseen),
-                "unseen": int(unseen.sum()),
-                "flagged": count,
-            }
+            flags, count = {"vote": self.flags[vote]}, int(self.flags[vote].sum())
+            for name, score in self.oddness.items():
+                flags[name] = (-score).argsort(kind="stable").argsort() < count
+            result = {"vote": vote, "rows": len(unseen), "unseen": int(unseen.sum()), "flagged": count}
             for name, flagged in flags.items():
-                measures = Confusion.of(unseen, flagged).percentages("precision", "recall")
+                measures = percentages(unseen, flagged, "precision", "recall")
                 result |= {f"{name} {measure}": value for measure, value in measures.items()}
             results.append(result)
         return results
@@ -84,9 +76,8 @@ class Judgement:
 
 def run(options: Options) -> Report:
     table, test = read_tables(options)
-    families: dict[str, Any] = {
-        "attacks": np.setdiff1d(np.union1d(table.types, (test or table).types), [NORMAL])
-    }
+    attack_types = np.setdiff1d(np.union1d(table.types, (test or table).types), [NORMAL])
+    families: dict[str, Any] = {"attacks": attack_types}
     segments: dict[int, bool] = {}
     if benchmarks.is_nsl_kdd(table.features.columns):
         families = benchmarks.NSL_KDD_FAMILIES
@@ -115,9 +106,8 @@ def run(options: Options) -> Report:
             results = judged.against_baselines(~np.isin(judged.types, table.types))
             unseen += [{"family": family} | result for result in results]
             title = f"{family}: percent of test rows called original"
-            report.tables[f"{family.lower()}-test"] = Table(
-                title, judged.flagged_by_type(family), 1, printed=False
-            )
+            by_type = judged.flagged_by_type(family)
+            report.tables[f"{family.lower()}-test"] = Table(title, by_type, decimals=1, printed=False)
     if not planes:
         raise UserError(
             f"the experiment needs {MIN_ROWS} attacks, several of one type; the data has {table.summary()}"

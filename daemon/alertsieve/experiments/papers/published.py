@@ -39,3 +39,8 @@ XM_RF = {
     "XM-NB": (88.27, 85.07, 33.76),
     "XM-1R": (93.68, 95.20, 9.26),
 }
+
+
+def columns(measures: tuple[str, ...], figures: tuple[float, ...]) -> dict[str, float]:
+    """Return a paper's figures, which are for the first of `measures`, as columns of a table."""
+    return {f"paper_{measure}": figure for measure, figure in zip(measures, figures, strict=False)}

@@ -10,7 +10,7 @@ from sklearn.ensemble import RandomForestClassifier
 from alertsieve.experiments.baselines import XMeansBayes, XMeansOneR
 from alertsieve.experiments.data.labelled import encoded
 from alertsieve.experiments.data.tables import read_tables
-from alertsieve.experiments.measures import Confusion
+from alertsieve.experiments.measures import percentages
 from alertsieve.experiments.options import Options
 from alertsieve.experiments.papers import published
 from alertsieve.experiments.plots import bar_plot
@@ -52,31 +52,22 @@ def run(options: Options) -> Report:
         for name, model in _models(seed).items():
             options.progress(f"{name}, seed {seed}")
             predicted = model.fit(X, training.is_attack).predict(X_test)
-            runs[name].append(Confusion.of(test.is_attack, predicted).percentages(*MEASURES))
+            runs[name].append(percentages(test.is_attack, predicted, *MEASURES))
     results: list[dict[str, Any]] = [
         {"method": name}
         | {measure: float(np.mean([run[measure] for run in measured])) for measure in MEASURES}
         | {"accuracy_range": float(np.ptp([run["accuracy"] for run in measured]))}
-        | {f"paper_{measure}": value for measure, value in zip(MEASURES, published.XM_RF[name], strict=False)}
+        | published.columns(MEASURES, published.XM_RF[name])
         for name, measured in runs.items()
     ]
     found = [
         {"true K": count} | {f"seed {seed}": _clusters_found(count, seed) for seed in seeds}
         for count in TRUE_COUNTS
     ]
-    return Report(
-        [
-            f"Training: {training.summary()}",
-            f"Test: {test.summary()}",
-            "The paper's figures are for ISCX 2012.",
-        ],
-        {
-            "clusters": Table("K found in generated clusters of 8 dimensions", found),
-            "comparison": Table(f"Attack or not; percent, mean of {SEEDS} seeds", results, decimals=2),
-        },
-        {
-            "false-alarms": partial(
-                bar_plot, "false alarms, percent", {row["method"]: row["fpr"] for row in results}
-            )
-        },
-    )
+    report = Report([f"Training: {training.summary()}", f"Test: {test.summary()}"])
+    report.notes.append("The paper's figures are for ISCX 2012.")
+    report.tables["clusters"] = Table("K found in generated clusters of 8 dimensions", found)
+    report.tables["comparison"] = Table(f"Attack or not; percent, mean of {SEEDS} seeds", results, decimals=2)
+    false_alarms = {row["method"]: row["fpr"] for row in results}
+    report.plots["false-alarms"] = partial(bar_plot, "false alarms, percent", false_alarms)
+    return report

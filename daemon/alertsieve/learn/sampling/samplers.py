@@ -19,6 +19,7 @@ MIN_ROWS_TO_CLEAN = 4
 MIN_ROWS_KEPT = 50
 
 SAMPLERS: dict[str, dict[str, Any]] = {
+    "none": {},
     "rus": {"cleaner": "random"},
     "enn": {"cleaner": "enn", "cleans": "not smallest"},
     "tomek": {"cleaner": "tomek", "cleans": "not smallest"},

@@ -46,11 +46,8 @@ def run_demo(say: Callable[[str], None]) -> None:
         )
 
         truth = _with_truth(database, 0, history)
-        outcome, _ = labelling.label(
-            database,
-            targets.by_id(database, truth.drop("decision")),
-            Author(who="demo", source="file"),
-        )
+        labels = targets.by_id(database, truth.drop("decision"))
+        outcome, _ = labelling.label(database, labels, Author(who="demo", source="file"))
         say(
             f"2. label   {truth['is_true'].sum():,} of them true "
             f"and the rest false, in {outcome.groups:,} groups"
@@ -92,10 +89,8 @@ def _summarise(alerts: pl.DataFrame, say: Callable[[str], None]) -> None:
     shown = alerts.filter(pl.col("decision") < FIRST_SUPPRESSED)
     say(f"{'Alerts shown on the third day':32}{'before':>8}{'after':>8}")
     rows = {"false positives": ~pl.col("is_true"), "true positives": pl.col("is_true")}
-    rows |= {
-        f"  {name}": pl.col("attack_type") == name
-        for name in alerts["attack_type"].drop_nulls().unique().sort()
-    }
+    for name in alerts["attack_type"].drop_nulls().unique().sort():
+        rows[f"  {name}"] = pl.col("attack_type") == name
     for name, which in rows.items():
         say(f"  {name:30}{alerts.filter(which).height:>8,}{shown.filter(which).height:>8,}")
     removed = 1 - shown.filter(~pl.col("is_true")).height / alerts.filter(~pl.col("is_true")).height

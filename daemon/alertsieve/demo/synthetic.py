@@ -4,6 +4,7 @@ import random
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 _SERVERS = [f"10.20.0.{number}" for number in range(10, 18)]
 
@@ -36,6 +37,14 @@ _ROUTINE = (
 )
 
 
+class _Event(NamedTuple):
+    second: float
+    signature: _Signature
+    source: str
+    target: str
+    attack_type: str | None = None
+
+
 @dataclass(frozen=True)
 class Alert:
     time: datetime
@@ -47,52 +56,38 @@ class Alert:
 def traffic(start: datetime, hours: int, *, desktops: int, attackers: int, seed: int) -> list[Alert]:
     """Snort fast alerts in order of time. Attackers set off the same signatures as the office does."""
     chance = random.Random(seed)
-    events = [
-        (
-            chance.uniform(0, hours * 3600),
-            signature,
-            f"10.20.{1 + desktop // 200}.{20 + desktop % 200}",
-            _SERVERS[server],
-            None,
-        )
-        for desktop in range(desktops)
-        for signature, server, hourly in _ROUTINE
-        for _ in range(round(hourly * hours * chance.uniform(0.5, 1.5)))
-    ]
-    attacks = [
-        event
-        for number in range(attackers)
-        for event in _attack(chance, (number + chance.random() / 2) / attackers * hours * 3600)
-    ]
-    return [
-        Alert(
-            at := start + timedelta(seconds=second), _line(at, signature, source, target, chance), attack_type
-        )
-        for second, signature, source, target, attack_type in sorted(
-            [*events, *attacks], key=lambda event: event[0]
-        )
-    ]
+    events: list[_Event] = []
+    for desktop in range(desktops):
+        source = f"10.20.{1 + desktop // 200}.{20 + desktop % 200}"
+        for signature, server, hourly in _ROUTINE:
+            count = round(hourly * hours * chance.uniform(0.5, 1.5))
+            seconds = [chance.uniform(0, hours * 3600) for _ in range(count)]
+            events += [_Event(second, signature, source, _SERVERS[server]) for second in seconds]
+    for number in range(attackers):
+        events += _attack(chance, (number + chance.random() / 2) / attackers * hours * 3600)
+    return [_alert(event, start, chance) for event in sorted(events, key=lambda event: event.second)]
 
 
-def _attack(chance: random.Random, second: float) -> Iterator[tuple[float, _Signature, str, str, str]]:
-    attacker, victim = (
-        f"{chance.choice(['198.51.100', '203.0.113'])}.{chance.randrange(1, 255)}",
-        chance.choice(_SERVERS),
-    )
+def _attack(chance: random.Random, second: float) -> Iterator[_Event]:
+    attacker = f"{chance.choice(['198.51.100', '203.0.113'])}.{chance.randrange(1, 255)}"
+    victim = chance.choice(_SERVERS)
     steps = [("scan", _PING, server, 1) for server in _SERVERS]
     steps += [("password-guessing", _SSH, victim, chance.randrange(20, 80))]
     steps += [("web-attack", _QUOTE, victim, chance.randrange(5, 30)), ("web-attack", _SHELL, victim, 1)]
     for attack_type, signature, target, count in steps:
         for _ in range(count):
             second += chance.expovariate(1)
-            yield second, signature, attacker, target, attack_type
+            yield _Event(second, signature, attacker, target, attack_type)
 
 
-def _line(at: datetime, signature: _Signature, source: str, target: str, chance: random.Random) -> str:
+def _alert(event: _Event, start: datetime, chance: random.Random) -> Alert:
+    second, signature, source, target, attack_type = event
+    at = start + timedelta(seconds=second)
     if signature.port:
         source, target = f"{source}:{chance.randrange(32768, 61000)}", f"{target}:{signature.port}"
-    return (
+    line = (
         f"{at:%m/%d/%y-%H:%M:%S.%f}  [**] [1:{signature.sid}:1] {signature.message} [**] "
         f"[Classification: {signature.classification}] [Priority: {signature.priority}] "
         f"{{{signature.protocol}}} {source} -> {target}\n"
     )
+    return Alert(at, line, attack_type)

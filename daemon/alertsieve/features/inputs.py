@@ -34,14 +34,12 @@ def label_stats(examples: pl.DataFrame) -> pl.DataFrame:
         true=pl.col("is_true").any(), false=false.any(), false_alerts=(pl.col("stands_for") * false).sum()
     )
     true_groups, false_groups, false_alerts = pl.sum("true"), pl.sum("false"), pl.sum("false_alerts")
-    values = (
-        (true_groups + 0.5) / (true_groups + false_groups + 1),
-        false_alerts,
-        false_alerts / false_groups.clip(1),
+    stats = groups.group_by("rule").agg(
+        true_share=(true_groups + 0.5) / (true_groups + false_groups + 1),
+        false_alerts=false_alerts,
+        false_alerts_per_group=false_alerts / false_groups.clip(1),
     )
-    return groups.group_by("rule").agg(
-        value.cast(pl.Float32).alias(name) for name, value in zip(STATS_DEFAULTS, values, strict=True)
-    )
+    return stats.with_columns(pl.exclude("rule").cast(pl.Float32))
 
 
 def look_up(alerts: pl.DataFrame, by_rule: pl.DataFrame) -> pl.DataFrame:

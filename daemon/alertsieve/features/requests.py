@@ -71,18 +71,17 @@ _DECODED = (
 )
 
 
+def _split(column: str, separator: str, first: str, rest: str) -> pl.Expr:
+    return pl.col(column).str.splitn(separator, 2).struct.rename_fields([first, rest]).struct.unnest()
+
+
 def request_parts(requests: pl.Series) -> pl.DataFrame:
     """The URL-decoded `path`, `query` and `body` in lower case, and all three as `text`."""
     return (
         requests.to_frame("request")
         .lazy()
-        .select(
-            pl.col("request").str.splitn("\n", 2).struct.rename_fields(["target", "body"]).struct.unnest()
-        )
-        .select(
-            pl.col("target").str.splitn("?", 2).struct.rename_fields(["path", "query"]).struct.unnest(),
-            "body",
-        )
+        .select(_split("request", "\n", "target", "body"))
+        .select(_split("target", "?", "path", "query"), "body")
         .fill_null("")
         .select(_DECODED)
         .with_columns(text=pl.concat_str(PARTS, separator=" "))
@@ -103,8 +102,7 @@ def request_features(requests: pl.Series) -> Array:
 
 def _features(parts: pl.DataFrame) -> Array:
     words = parts.select(pl.col("text").str.extract_all(WORD)).with_row_index().explode("text").drop_nulls()
-    cells = (
-        words["index"].cast(pl.Int64).to_numpy() * HASH_BUCKETS + stable_hashes(words["text"]) % HASH_BUCKETS
-    )
+    rows, buckets = words["index"].cast(pl.Int64).to_numpy(), stable_hashes(words["text"]) % HASH_BUCKETS
+    cells = rows * HASH_BUCKETS + buckets
     hashed = np.bincount(cells, minlength=len(parts) * HASH_BUCKETS).reshape(-1, HASH_BUCKETS)
     return np.hstack([parts.select(_COUNTS).to_numpy(), hashed], dtype=np.float32)

@@ -4,7 +4,7 @@ All state is whole numbers and changes row by row, so where batches are cut make
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +20,7 @@ NEVER_MS = 1 << 32
 _FULLEST = np.iinfo(np.int32).max
 
 
-@dataclass(frozen=True)
-class Tallied:
+class Tallied(NamedTuple):
     """What a tally knows at each row, that row included."""
 
     total: Ints
@@ -69,32 +68,21 @@ class Tally:
         self.recent[slots] = True
         ranks = np.empty_like(order)
         ranks[order] = np.arange(len(order))
-        by_key = self._count(
-            slots, starts, sizes, clock_ms[order], [m if m is None else m[order] for m in marks]
-        )
-        return Tallied(*(np.take(getattr(by_key, field.name), ranks, axis=-1) for field in fields(Tallied)))
+        by_key = self._count(slots, starts, sizes, clock_ms[order], _of_rows(marks, order))
+        return Tallied._make(np.take(values, ranks, axis=-1) for values in by_key)
 
     def _add_around_forgetting(
         self, cut: int, keys: Ints, clock_ms: Ints, marks: Sequence[Weights]
     ) -> Tallied:
         def add(rows: slice) -> Tallied:
-            return self.add(keys[rows], clock_ms[rows], [m if m is None else m[rows] for m in marks])
+            return self.add(keys[rows], clock_ms[rows], _of_rows(marks, rows))
 
         parts = [add(slice(cut))] if cut else []
-        kept = self.recent
-        self.keys, self.history, self.buckets = (
-            self.keys[kept],
-            self.history[:, kept],
-            self.buckets[..., kept],
-        )
+        self.history, self.buckets = self.history[:, self.recent], self.buckets[..., self.recent]
+        self.keys = self.keys[self.recent]
         self.recent = np.zeros(len(self.keys), np.bool_)
         parts.append(add(slice(cut, None)))
-        return Tallied(
-            *(
-                np.concatenate([getattr(part, field.name) for part in parts], axis=-1)
-                for field in fields(Tallied)
-            )
-        )
+        return Tallied._make(np.concatenate(values, axis=-1) for values in zip(*parts, strict=True))
 
     def _insert(self, places: Ints, keys: Ints, first_ms: Ints) -> None:
         history = np.stack([first_ms, first_ms - NEVER_MS, np.zeros_like(first_ms)])
@@ -102,12 +90,10 @@ class Tally:
         size = len(self.keys)
         source = np.insert(np.arange(size), places, np.arange(size, size + len(keys)))
         blank = np.zeros((*self.buckets.shape[:2], len(keys)), np.int32)
-        for name, added in zip(
-            self.STATE, (keys, np.zeros(len(keys), np.bool_), history, blank), strict=True
-        ):
-            setattr(
-                self, name, np.take(np.concatenate([getattr(self, name), added], axis=-1), source, axis=-1)
-            )
+        added = (keys, np.zeros(len(keys), np.bool_), history, blank)
+        for name, new in zip(self.STATE, added, strict=True):
+            appended = np.concatenate([getattr(self, name), new], axis=-1)
+            setattr(self, name, np.take(appended, source, axis=-1))
 
     def _count(
         self, slots: Ints, starts: Ints, sizes: Ints, clock: Ints, marks: Sequence[Weights]
@@ -161,3 +147,7 @@ class Tally:
             gap_ms=np.maximum(clock - previous, 0),
             counts=counts,
         )
+
+
+def _of_rows(marks: Sequence[Weights], rows: Ints | slice) -> list[Weights]:
+    return [None if mark is None else mark[rows] for mark in marks]

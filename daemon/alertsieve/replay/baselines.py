@@ -2,33 +2,26 @@
 
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from alertsieve.features.attributes import attributes
 from alertsieve.learn.registry import make_model
 
 MOST_TRAINING_ROWS = 200_000
+_COUNTS = pl.Schema({"rule": pl.String, "group_id": pl.Int64, "true": pl.Int64, "false": pl.Int64})
 
 
 class Baselines:
     NAMES = ("signature majority", "never-true signatures", "known groups only", "plain XGBoost")
 
     def __init__(self) -> None:
-        self._counts = pl.DataFrame(
-            schema={"rule": pl.String, "group_id": pl.Int64, "true": pl.Int64, "false": pl.Int64}
-        )
+        self._counts = pl.DataFrame(schema=_COUNTS)
         self._labelled: list[pl.DataFrame] = []
         self._trees: Any = None
 
     def learn(self, labelled: pl.DataFrame) -> None:
         self._labelled.append(labelled)
-        added = labelled.select(
-            "rule",
-            "group_id",
-            true=pl.col("is_true").cast(pl.Int64),
-            false=(~pl.col("is_true")).cast(pl.Int64),
-        )
+        added = labelled.select("rule", "group_id", true="is_true", false=~pl.col("is_true")).cast(_COUNTS)
         self._counts = pl.concat([self._counts, added]).group_by("rule", "group_id").sum()
 
     def retrain(self) -> None:
@@ -41,14 +34,10 @@ class Baselines:
         """Return whether each method would suppress each alert, in a column for each of NAMES."""
         by_rule = self._counts.group_by("rule").agg(pl.sum("true", "false"))
         never_true = pl.col("true") == 0
-        suppressed: tuple[pl.Expr | pl.Series, ...] = (
+        suppressed: tuple[pl.Expr | pl.Series | bool, ...] = (
             pl.col("rule").is_in(by_rule.filter(pl.col("false") > pl.col("true"))["rule"].implode()),
             pl.col("rule").is_in(by_rule.filter(never_true)["rule"].implode()),
             pl.col("group_id").is_in(self._counts.filter(never_true)["group_id"].implode()),
-            pl.Series(
-                np.zeros(alerts.height, np.bool_)
-                if self._trees is None
-                else ~self._trees.predict(attributes(alerts))
-            ),
+            False if self._trees is None else pl.Series(~self._trees.predict(attributes(alerts))),
         )
         return alerts.select(**dict(zip(self.NAMES, suppressed, strict=True)))

@@ -25,6 +25,8 @@ from alertsieve_db.schema.decisions import FIRST_SUPPRESSED, Decision
 
 METHOD = "alertsieve"
 _ANALYST = "simulated analyst"
+_JUDGED_COLUMNS = ("hour", "sensor", "group_id", "is_true", "attack_type", "decision")
+_WOULD_SUPPRESS = [int(each) for each in Decision if each.withheld or each.verdict == "suppress"]
 
 
 @dataclass(frozen=True)
@@ -58,11 +60,7 @@ def replay(
         for day in alerts.with_columns(day=pl.col("hour") // 24).partition_by("day"):
             for hour in day.partition_by("hour"):
                 rows = _store(database, pipeline, hour)
-                judged.append(
-                    rows.select("hour", "sensor", "group_id", "is_true", "attack_type", "decision").hstack(
-                        baselines.suppress(rows)
-                    )
-                )
+                judged.append(rows.select(_JUDGED_COLUMNS).hstack(baselines.suppress(rows)))
                 now = start + (hour["hour"][0] + 1) * times.HOUR
                 baselines.learn(analyst.work(rows, hour["hour"][0], now))
                 done += hour.height
@@ -73,17 +71,12 @@ def replay(
                 trainings, trained_on = trainings + (outcome != "no-labels"), analyst.labels
 
     results = pl.concat(judged).with_columns(after_first_day=pl.col("hour") >= 24)
-    suppressed, would_be = (
-        pl.col("decision") >= FIRST_SUPPRESSED,
-        pl.col("decision").is_in(
-            [int(each) for each in Decision if each.withheld or each.verdict == "suppress"]
-        ),
-    )
+    suppressed = pl.col("decision") >= FIRST_SUPPRESSED
+    would_be = pl.col("decision").is_in(_WOULD_SUPPRESS)
     cards = [score(METHOD, results, removed=suppressed, missed=would_be)]
     cards += [score(name, results, removed=pl.col(name), missed=pl.col(name)) for name in Baselines.NAMES]
-    return Replayed(
-        alerts.height, (alerts["clock"][-1] - start) / times.DAY, analyst.labels, trainings, cards
-    )
+    days = (alerts["clock"][-1] - start) / times.DAY
+    return Replayed(alerts.height, days, analyst.labels, trainings, cards)
 
 
 def _in_hours(alerts: pl.DataFrame) -> pl.DataFrame:

@@ -1,5 +1,7 @@
 """Changing the active model by hand."""
 
+from sqlalchemy import Connection
+
 from alertsieve import times
 from alertsieve.errors import UserError
 from alertsieve.feedback import audit
@@ -15,9 +17,8 @@ def activate(database: Database, model_id: int, who: str) -> None:
         model_archive.verify(data)
         previous = control.read(connection).active_model_id
         if model_id != previous:
-            models.activate(
-                connection, model_id, previous=previous, who=who, cause="activated by hand", now=times.now()
-            )
+            cause = "activated by hand"
+            models.activate(connection, model_id, previous=previous, who=who, cause=cause, now=times.now())
     audit.enforce(database)
 
 
@@ -28,16 +29,7 @@ def roll_back(database: Database, who: str) -> int | None:
         if active is None or (activation := models.last_activation(connection, active)) is None:
             raise UserError("no model is active, so there is nothing to roll back")
         target: int | None = activation["previous_model_id"]
-        earlier = None if target is None else models.last_activation(connection, target)
-        previous = earlier["previous_model_id"] if earlier else None
-        models.activate(
-            connection,
-            target,
-            previous=previous,
-            who=who,
-            cause=f"rolled back from model {active}",
-            now=times.now(),
-        )
+        _activate_again(connection, target, who, f"rolled back from model {active}")
     audit.enforce(database)
     return target
 
@@ -48,10 +40,13 @@ def resume(database: Database, who: str) -> int:
         switches = control.read(connection)
         if switches.active_model_id is None or switches.model_halted is None:
             raise UserError("the audit has stopped no active model, so there is nothing to resume")
-        activation = models.last_activation(connection, switches.active_model_id)
-        previous = activation["previous_model_id"] if activation else None
-        models.activate(
-            connection, switches.active_model_id, previous=previous, who=who, cause="resumed", now=times.now()
-        )
+        _activate_again(connection, switches.active_model_id, who, "resumed")
         control.restart_audit(connection, selection.last_alert_id(connection))
     return switches.active_model_id
+
+
+def _activate_again(connection: Connection, model_id: int | None, who: str, cause: str) -> None:
+    """Activate a model, or none, with the predecessor that it had the last time."""
+    activation = None if model_id is None else models.last_activation(connection, model_id)
+    previous = activation["previous_model_id"] if activation else None
+    models.activate(connection, model_id, previous=previous, who=who, cause=cause, now=times.now())

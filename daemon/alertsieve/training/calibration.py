@@ -42,9 +42,8 @@ class Performance:
         return self.removed_alerts / self.false_alerts if self.false_alerts else None
 
     def is_within(self, budgets: Training) -> bool:
-        return (self.true_missed or 0) <= budgets.miss_budget and (
-            self.groups_hidden or 0
-        ) <= budgets.group_miss_budget
+        alerts, groups = self.true_missed or 0, self.groups_hidden or 0
+        return alerts <= budgets.miss_budget and groups <= budgets.group_miss_budget
 
     def figures(self) -> dict[str, float | None]:
         return vars(self) | {

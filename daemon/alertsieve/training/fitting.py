@@ -65,32 +65,22 @@ def fit_trial(examples: pl.DataFrame, recipe: Recipe) -> Model:
 
 def add_attack_models(model: Model, examples: pl.DataFrame, accepted_types: tuple[str, ...]) -> Model:
     """Teach a model to name attacks, and to tell the original ones."""
-    attacks = examples.filter("is_true")
+    attacks, attack_type = examples.filter("is_true"), pl.col("attack_type")
+    originality = typer = None
     if attacks.height >= MIN_FOR_ORIGINALITY:
         families = attacks["attack_type"].fill_null("").rank("dense").to_numpy()
-        model = replace(
-            model,
-            originality=OriginalityDetector().fit(unpack(attacks["context"]).astype(np.float32), families),
-        )
-    typed = attacks.filter(
-        pl.col("attack_type").is_in(accepted_types) if accepted_types else pl.col("attack_type").is_not_null()
-    )
-    commonest = (
-        typed.group_by("attack_type")
-        .agg(pl.n_unique("group_id"))
-        .sort("group_id", "attack_type", descending=True)
-    )
-    names = tuple(commonest["attack_type"].head(MOST_TYPES))
-    typer = None
+        originality = OriginalityDetector().fit(unpack(attacks["context"]).astype(np.float32), families)
+
+    typed = attacks.filter(attack_type.is_in(accepted_types) if accepted_types else attack_type.is_not_null())
+    by_type = typed.group_by(attack_type).agg(groups=pl.n_unique("group_id"))
+    names = tuple(by_type.sort("groups", attack_type, descending=True)["attack_type"].head(MOST_TYPES))
     if len(names) > 1:
-        typed = typed.filter(pl.col("attack_type").is_in(names))
-        typer = make_model(model.kind).set_params(**MODELS[model.kind].as_typer)
+        typed = typed.filter(attack_type.is_in(names))
         codes = typed["attack_type"].replace_strict(names, range(len(names))).to_numpy()
         weights = 1 / np.sqrt(np.bincount(codes))[codes]
-        typer.fit(
-            model.inputs(typed, unpack(typed["context"])), codes, sample_weight=weights / weights.mean()
-        )
-    return replace(model, attack_types=names, typer=typer)
+        typer = make_model(model.kind).set_params(**MODELS[model.kind].as_typer)
+        typer.fit(model.inputs(typed, unpack(typed["context"])), codes, weights / weights.mean())
+    return replace(model, attack_types=names, typer=typer, originality=originality)
 
 
 def _weights(examples: pl.DataFrame) -> NDArray[Any]:
@@ -113,8 +103,8 @@ def _stats_from_other_groups(examples: pl.DataFrame) -> pl.DataFrame:
     fold = pl.col("group_id").rank("dense").over("rule") % STATS_FOLDS
     parts = []
     for left_out in range(STATS_FOLDS):
-        own = numbered.filter(fold == left_out)
-        parts.append(look_up(own, label_stats(numbered.filter(fold != left_out))).with_columns(own["index"]))
+        own, others = numbered.filter(fold == left_out), numbered.filter(fold != left_out)
+        parts.append(look_up(own, label_stats(others)).with_columns(own["index"]))
     return pl.concat(parts).sort("index")
 
 

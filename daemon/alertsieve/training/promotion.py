@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from alertsieve.config.settings import Training
-from alertsieve.training.calibration import Calibration, measure, scored
+from alertsieve.training.calibration import Calibration, Performance, measure, scored
 from alertsieve.triage.model import Model
 
 # Differences in false alerts removed that are smaller than this are noise, and newer labels win.
@@ -30,14 +30,13 @@ def judge(
     if active.halted or active.model.threshold is None:
         return True, f"model {active.id} does not suppress"
     recent = pl.col("labelled_at") > active.created_at
-    for labelled, which in (
-        (examples.filter(recent), "the labels since it was trained"),
-        (examples, "the labels"),
-    ):
-        if labelled.height and not measure(scored(active.model, labelled), active.model.threshold).is_within(
-            budgets
-        ):
-            return True, f"model {active.id} is over the miss budget on {which}"
+
+    def measure_active(labelled: pl.DataFrame) -> Performance:
+        return measure(scored(active.model, labelled), active.model.threshold)
+
+    for labelled, which in ((examples.filter(recent), " since it was trained"), (examples, "")):
+        if labelled.height and not measure_active(labelled).is_within(budgets):
+            return True, f"model {active.id} is over the miss budget on the labels{which}"
     if candidate.threshold is None:
         return False, f"model {active.id} has the evidence to suppress, and the new one has not"
 
@@ -46,15 +45,10 @@ def judge(
     if fair.filter(~pl.col("is_true")).is_empty():
         fair = candidate.held_out
     ours = measure(fair, candidate.threshold)
-    theirs = measure(scored(active.model, fair.drop("score", "familiar")), active.model.threshold)
+    theirs = measure_active(fair.drop("score", "familiar"))
     if not ours.is_within(budgets) and ours.missed_alerts > theirs.missed_alerts:
-        return (
-            False,
-            (
-                f"it misses {ours.missed_alerts:,} recent true alerts, "
-                f"and model {active.id} {theirs.missed_alerts:,}"
-            ),
-        )
+        misses = f"it misses {ours.missed_alerts:,} recent true alerts"
+        return False, f"{misses}, and model {active.id} {theirs.missed_alerts:,}"
     comparison = (
         f"it removes {ours.false_removed or 0:.1%} of recent false alerts, "
         f"and model {active.id} {theirs.false_removed or 0:.1%}"

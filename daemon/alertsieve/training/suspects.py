@@ -38,9 +38,8 @@ def _groups(examples: pl.DataFrame, *more: pl.Expr) -> pl.DataFrame:
 
 
 def _listed(groups: pl.DataFrame, label: str, why: str) -> list[Suspect]:
-    rows = groups.sort("alerts", "group_id", descending=[True, False]).select(
-        "group_id", "alerts", "signature", "src", "dst"
-    )
+    largest_first = groups.sort("alerts", "group_id", descending=[True, False])
+    rows = largest_first.select("group_id", "alerts", "signature", "src", "dst")
     return [Suspect(**row, label=label, why=why) for row in rows.iter_rows(named=True)]
 
 
@@ -50,13 +49,10 @@ def outvoted(examples: pl.DataFrame) -> list[Suspect]:
     One such slip would use up the whole miss budget, so training leaves them out.
     """
     groups = _groups(examples)
-    accused = (
-        groups.filter(~pl.col("all_false")).unpivot(["src", "dst"]).filter(pl.col("value") != "")["value"]
-    )
-    false_peers, other_peers = (
-        pl.col("all_false").sum().over("rule"),
-        (~pl.col("all_false")).sum().over("rule"),
-    )
+    ends = groups.filter(~pl.col("all_false")).unpivot(["src", "dst"])["value"]
+    accused = ends.filter(ends != "")
+    false_peers = pl.col("all_false").sum().over("rule")
+    other_peers = (~pl.col("all_false")).sum().over("rule")
     suspects = groups.filter(pl.col("alerts") >= BUSY_ALERTS).filter(
         "all_true",
         false_peers >= MIN_PEERS,
@@ -73,15 +69,9 @@ def contradicted(calibration: Calibration) -> list[Suspect]:
     if calibration.threshold is None:
         return []
     groups = _groups(calibration.held_out, pl.max("score").alias("highest"), pl.min("score").alias("lowest"))
+    harmless = groups.filter("all_true", pl.col("highest") < calibration.threshold)
+    attacks = groups.filter("all_false", pl.col("lowest") >= LOOKS_TRUE)
     return [
-        *_listed(
-            groups.filter("all_true", pl.col("highest") < calibration.threshold),
-            "true-positive",
-            "it scores as harmless",
-        ),
-        *_listed(
-            groups.filter("all_false", pl.col("lowest") >= LOOKS_TRUE),
-            "false-positive",
-            "it scores as an attack",
-        ),
+        *_listed(harmless, "true-positive", "it scores as harmless"),
+        *_listed(attacks, "false-positive", "it scores as an attack"),
     ]

@@ -24,6 +24,7 @@ from alertsieve_db.queries import control, models
 from alertsieve_db.queries.models import TRAINER_LOCK
 
 AUTO_CHOICES = ("xgboost", "emsm", "xm-rf", "logistic")
+_FIGURES_IN_COLUMNS = ("kind", "sampler", "labelled_alerts", "threshold", "false_removed", "true_missed")
 
 
 @dataclass(frozen=True)
@@ -58,10 +59,8 @@ def train(
         time.sleep(0.2)
     try:
         with database.write() as connection:
-            started_at = clock()
-            training_id = models.start_training(
-                connection, control.read(connection).label_revision, started_at
-            )
+            started_at, label_revision = clock(), control.read(connection).label_revision
+            training_id = models.start_training(connection, label_revision, started_at)
         result = TrainingResult("failed", "the training was interrupted")
         try:
             result = _train(database, settings, who, started_at, update=update)
@@ -101,20 +100,14 @@ def _train(
     model = add_attack_models(fit_scorer(examples, recipe), examples, settings.attack_types)
     model = replace(model, threshold=calibration.threshold)
     promoted, why = promotion.judge(calibration, active, examples, settings)
-    figures = _figures(examples, calibration, settings) | {
-        "kind": recipe.kind,
-        "sampler": recipe.sampler,
-        "promotion": why,
-    }
+    figures = _figures(examples, calibration, settings)
+    figures |= {"kind": recipe.kind, "sampler": recipe.sampler, "promotion": why}
     if len(tried) > 1:
         figures["compared"] = {recipe.kind: found.performance.false_removed for recipe, found in tried}
 
     data = model_archive.dump(model)
     with database.write() as connection:
-        stored = {
-            name: figures[name]
-            for name in ("kind", "sampler", "labelled_alerts", "threshold", "false_removed", "true_missed")
-        }
+        stored = {name: figures[name] for name in _FIGURES_IN_COLUMNS}
         model_id = models.save(
             connection, created_at=started_at, figures=json.dumps(figures), data=data, **stored
         )
@@ -130,22 +123,15 @@ def _train(
 def _incumbent(database: Database) -> Incumbent | None:
     with database.read() as connection:
         switches = control.read(connection)
-        if (
-            switches.active_model_id is None
-            or (row := models.describe(connection, switches.active_model_id)) is None
-        ):
+        model_id = switches.active_model_id
+        if model_id is None or (row := models.describe(connection, model_id)) is None:
             return None
-        data = models.data(connection, row["id"])
+        data = models.data(connection, model_id)
     try:
-        return Incumbent(
-            row["id"],
-            model_archive.load(data or b""),
-            row["sampler"],
-            row["created_at"],
-            switches.model_halted is not None,
-        )
+        model = model_archive.load(data or b"")
     except model_archive.UnusableModelError:
         return None  # Triage cannot load it either, so any model is better.
+    return Incumbent(model_id, model, row["sampler"], row["created_at"], switches.model_halted is not None)
 
 
 def _recipes(settings: Training, active: Incumbent | None, *, update: bool) -> list[Recipe]:

@@ -47,22 +47,15 @@ class Model:
         inputs = self.inputs(alerts, levels, stats)
         score = self.scorer.predict_proba(inputs)[:, 1].astype(np.float32)
         attacks = np.flatnonzero(score >= ATTACK_SCORE)
-        types, original = (
-            pl.Series(dtype=pl.String).extend_constant(None, len(score)),
-            pl.repeat(None, len(score), dtype=pl.Boolean, eager=True),
-        )
+        types = pl.repeat(None, len(score), dtype=pl.String, eager=True)
+        original = pl.repeat(None, len(score), dtype=pl.Boolean, eager=True)
         if attacks.size and self.attack_types:
-            codes = (
-                np.zeros(len(attacks), np.int64)
-                if self.typer is None
-                else self.typer.predict(inputs[attacks])
-            )
+            codes = 0 if self.typer is None else self.typer.predict(inputs[attacks])
             places = pl.repeat(None, len(score), dtype=pl.Int64, eager=True).scatter(attacks, codes)
             types = pl.Series(self.attack_types).gather(places)
         if attacks.size and self.originality is not None:
-            original = original.scatter(
-                attacks, pl.Series(self.originality.predict(levels[attacks].astype(np.float32)))
-            )
+            is_original = self.originality.predict(levels[attacks].astype(np.float32))
+            original = original.scatter(attacks, pl.Series(is_original))
         return stats.with_columns(minute=levels[:, GROUP_MINUTE], hour=levels[:, GROUP_HOUR]).select(
             score=score,
             predicted_type=types,

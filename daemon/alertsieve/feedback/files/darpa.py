@@ -54,9 +54,8 @@ def label_alerts(
 
 def _fetch(database: Database, match: Filter) -> pl.DataFrame:
     with database.read() as connection:
-        return selection.find_alerts(connection, match, _COLUMNS).with_columns(
-            pl.col("protocol").str.to_uppercase()
-        )
+        alerts = selection.find_alerts(connection, match, _COLUMNS)
+    return alerts.with_columns(pl.col("protocol").str.to_uppercase())
 
 
 def _either_direction(connections: pl.DataFrame) -> pl.DataFrame:
@@ -88,36 +87,23 @@ def _during(alerts: pl.DataFrame, connections: pl.DataFrame, keys: list[str]) ->
 def _best_offset(alerts: pl.DataFrame, connections: pl.DataFrame) -> tuple[int, int]:
     """How far the alerts' clock seems to be ahead of the list's, and how many would match if it were."""
     distinctive = connections.drop_nulls("src_port").filter(pl.len().over(_ENDS) == 1)
-    ahead = alerts.join(distinctive, on=_ENDS).select(ahead=pl.col("time") - pl.col("start"))
-    if ahead.is_empty():
-        first_seen = connections.group_by(_HOSTS).agg(pl.min("start"))
-        ahead = (
-            alerts.group_by(_HOSTS)
-            .agg(pl.min("time"))
-            .join(first_seen, on=_HOSTS)
-            .select(ahead=pl.col("time") - pl.col("start"))
-        )
-    if ahead.is_empty():
+    pairs = alerts.join(distinctive, on=_ENDS)
+    if pairs.is_empty():
+        first_listed = connections.group_by(_HOSTS).agg(pl.min("start"))
+        pairs = alerts.group_by(_HOSTS).agg(pl.min("time")).join(first_listed, on=_HOSTS)
+    if pairs.is_empty():
         return 0, 0
-    in_steps = ((pl.col("ahead") + OFFSET_STEP // 2) // OFFSET_STEP * OFFSET_STEP).mode().min()
-    candidates = {
-        ahead.select(guess).item()
-        for guess in (
-            in_steps,
-            pl.col("ahead").quantile(0.25, "lower").cast(pl.Int64) // times.SECOND * times.SECOND,
-        )
-    }
+    ahead = pl.col("time") - pl.col("start")
+    in_steps = ((ahead + OFFSET_STEP // 2) // OFFSET_STEP * OFFSET_STEP).mode().min()
+    in_seconds = ahead.quantile(0.25, "lower").cast(pl.Int64) // times.SECOND * times.SECOND
     fits = {
         offset: _matches(alerts.with_columns(pl.col("time") - offset), connections).height
-        for offset in candidates
+        for offset in {pairs.select(guess).item() for guess in (in_steps, in_seconds)}
     }
     best = max(fits, key=lambda offset: fits[offset] * (2 if offset % OFFSET_STEP == 0 else 1))
     # Two unrelated logs of one network share a few connections at some offset.
-    return (
-        (best, fits[best])
-        if fits[best] >= CONVINCING * min(alerts.height, connections.height / 2)
-        else (0, 0)
-    )
+    is_convincing = fits[best] >= CONVINCING * min(alerts.height, connections.height / 2)
+    return (best, fits[best]) if is_convincing else (0, 0)
 
 
 def _clock_complaint(fitting: int, offset: int, fitting_if_moved: int) -> str:
@@ -127,15 +113,11 @@ def _clock_complaint(fitting: int, offset: int, fitting_if_moved: int) -> str:
             f"{found} listed connection at any clock offset: "
             "is this the list for these alerts? Nothing was labelled"
         )
-    days = abs(offset) // times.DAY
-    amount = (
-        f"{abs(offset) / times.HOUR:g} hours"
-        if not days and offset % OFFSET_STEP == 0
-        else times.span(abs(offset))
-    )
-    clock = (
-        f"{'+' if offset > 0 else '-'}{abs(offset) // times.HOUR:02d}:{abs(offset) // times.MINUTE % 60:02d}"
-    )
+    distance = abs(offset)
+    days = distance // times.DAY
+    is_a_zone = not days and offset % OFFSET_STEP == 0
+    amount = f"{distance / times.HOUR:g} hours" if is_a_zone else times.span(distance)
+    clock = f"{'+' if offset > 0 else '-'}{distance // times.HOUR:02d}:{distance // times.MINUTE % 60:02d}"
     advice = "the alerts' --year" if days > 300 else "--timezone, here and when ingesting"
     return (
         f"{found} listed connection, so nothing was labelled. With the list's times {amount} "

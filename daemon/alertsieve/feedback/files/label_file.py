@@ -83,12 +83,8 @@ def _labels(path: Path, cells: pl.DataFrame) -> pl.DataFrame:
         .with_columns(attack_type=pl.when("is_true", ~pl.col("type").is_in(["", "-"])).then("type"))
     )
     _refuse(path, rows, pl.col("id").is_null(), "{id_text!r} is not an alert id")
-    _refuse(
-        path,
-        rows,
-        pl.col("is_true").is_null(),
-        "the label {label!r} is neither true-positive nor false-positive",
-    )
+    complaint = "the label {label!r} is neither true-positive nor false-positive"
+    _refuse(path, rows, pl.col("is_true").is_null(), complaint)
     return rows.select("line", *_LABEL)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from alertsieve.errors import UserError
-from alertsieve.experiments.data import benchmarks
+from alertsieve.experiments.data import public_tables
 from alertsieve.experiments.data.cells import PLACE, column_name, read_records, text_table, typed
 from alertsieve.experiments.data.labelled import Labelled, type_names
 from alertsieve.experiments.options import Options
@@ -22,7 +22,7 @@ NEVER_FEATURES = (*LABEL_COLUMNS, *VERDICT_COLUMNS, "id", "difficulty")
 def read_tables(options: Options, text_columns: Collection[str] = ()) -> tuple[Labelled, Labelled | None]:
     """The filtered data, and the separate test data if there is any."""
     data, test = options.data, options.test
-    if data.is_dir() and (files := benchmarks.nsl_kdd_files(data)):
+    if data.is_dir() and (files := public_tables.nsl_kdd_files(data)):
         data, test = files[0], test or files[1]
     training = _read(data)
     # Typed together, so that a column is of one kind in both.
@@ -48,8 +48,8 @@ def _read(path: Path) -> pl.DataFrame:
             raise UserError(f"{path} has no .csv or .csv.gz files")
         return _stacked({file: _read(file) for file in files})
     records = read_records(path)
-    if benchmarks.is_nsl_kdd_row(records[0][1]):
-        return text_table(path, benchmarks.NSL_KDD_HEADER, records)
+    if public_tables.is_nsl_kdd_row(records[0][1]):
+        return text_table(path, public_tables.NSL_KDD_HEADER, records)
     return text_table(path, records[0][1], records[1:])
 
 

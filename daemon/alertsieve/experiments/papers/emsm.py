@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from alertsieve.experiments import baselines
-from alertsieve.experiments.data import benchmarks
+from alertsieve.experiments.data import public_tables
 from alertsieve.experiments.data.labelled import Labelled, encoded
 from alertsieve.experiments.data.request_tables import REQUEST_COLUMNS, encode_requests, requests_of
 from alertsieve.experiments.data.tables import read_tables
@@ -56,7 +56,7 @@ def run(options: Options) -> Report:
 def _read(options: Options) -> tuple[Labelled, Labelled]:
     table, test = read_tables(options, REQUEST_COLUMNS)
     if {"method", "path", "query"} == set(table.features.columns) and not options.accept:
-        table = table[table.types != benchmarks.CSIC_UNUSED_TYPE]
+        table = table[table.types != public_tables.CSIC_UNUSED_TYPE]
     table.require_both_classes()
     return table.split(TEST_SHARE, options.seed) if test is None else (table, test)
 

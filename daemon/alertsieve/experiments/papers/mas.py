@@ -9,7 +9,7 @@ from sklearn.ensemble import IsolationForest
 from sklearn.metrics import average_precision_score
 
 from alertsieve.errors import UserError
-from alertsieve.experiments.data import benchmarks
+from alertsieve.experiments.data import public_tables
 from alertsieve.experiments.data.labelled import Labelled, encoded
 from alertsieve.experiments.data.tables import read_table
 from alertsieve.experiments.encoding import attribute_kind
@@ -30,7 +30,7 @@ BASELINE = "isolation forest"
 def read_imbalanced(options: Options) -> Labelled:
     """The table; of UNSW-NB15, the normal and DoS rows, which match the paper's counts and scores."""
     table = read_table(options)
-    if benchmarks.is_unsw_nb15(table.features.columns) and not options.accept and "dos" in table.types:
+    if public_tables.is_unsw_nb15(table.features.columns) and not options.accept and "dos" in table.types:
         table = table.accepting(["dos"])
     table.require_both_classes()
     return table

@@ -8,7 +8,7 @@ from sklearn.ensemble import IsolationForest
 from sklearn.neighbors import LocalOutlierFactor
 
 from alertsieve.errors import UserError
-from alertsieve.experiments.data import benchmarks
+from alertsieve.experiments.data import public_tables
 from alertsieve.experiments.data.labelled import MIN_ROWS, NORMAL, Labelled, encoded
 from alertsieve.experiments.data.tables import read_tables
 from alertsieve.experiments.measures import percentages
@@ -79,9 +79,9 @@ def run(options: Options) -> Report:
     attack_types = np.setdiff1d(np.union1d(table.types, (test or table).types), [NORMAL])
     families: dict[str, Any] = {"attacks": attack_types}
     segments: dict[int, bool] = {}
-    if benchmarks.is_nsl_kdd(table.features.columns):
-        families = benchmarks.NSL_KDD_FAMILIES
-        segments = published.ORIGINALITY_SEGMENTS if len(table) == benchmarks.NSL_KDD_TRAINING_ROWS else {}
+    if public_tables.is_nsl_kdd(table.features.columns):
+        families = public_tables.NSL_KDD_FAMILIES
+        segments = published.ORIGINALITY_SEGMENTS if len(table) == public_tables.NSL_KDD_TRAINING_ROWS else {}
     held_out = table.test_rows(TEST_SHARE, options.seed)
     held_out[[segment + 1 for segment in segments]] = True
 

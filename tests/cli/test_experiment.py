@@ -10,7 +10,8 @@ from click.testing import CliRunner
 
 from alertsieve.cli.commands.experiment import experiment
 from alertsieve.errors import UserError
-from alertsieve.experiments.papers import anfis, xmrf
+from alertsieve.experiments.options import Options
+from alertsieve.experiments.papers import anfis, emsm, mas, xmrf
 
 
 def invoke(name, data, *arguments):
@@ -98,6 +99,25 @@ def test_emsm_on_requests(tmp_path):
     found = tables("emsm", tmp_path / "requests.csv")
     assert [row["errors"] for row in found["binary"] if row["model"] == "EmSM"] == [0]
     assert [row["xss"] for row in found["f1"] if row["model"] == "EmSM"] == [1]
+
+
+def test_leaving_out_attacks_of_a_public_table_is_noted(flows):
+    unsw = dict.fromkeys(("sttl", "dttl", "ct_state_ttl", "is_sm_ips_ports"), 1)
+    pl.read_csv(flows).with_columns(**unsw).write_csv(flows)
+    summary, note = mas.read_imbalanced(Options(flows))[1]
+    assert summary == "150 rows: normal 120, dos 30."
+    assert "only its DoS attacks" in note
+    assert mas.read_imbalanced(Options(flows, accept=("scan",)))[1] == ["150 rows: normal 120, scan 30."]
+
+
+def test_leaving_out_odd_requests_is_noted(tmp_path):
+    labels = ["normal", "sqli", "anomalous"] * 15
+    queries = [f"{label}={'7' * n}" for n, label in enumerate(labels)]
+    table = pl.DataFrame({"method": "GET", "path": "/", "query": queries, "label": labels})
+    table.write_csv(tmp_path / "requests.csv")
+    notes = emsm.run(Options(tmp_path / "requests.csv")).notes
+    assert "anomalous rows are left out" in notes[0]
+    assert notes[1] == "Training: 24 rows: normal 12, sqli 12."
 
 
 def test_originality_finds_a_type_that_only_the_test_has(flows):

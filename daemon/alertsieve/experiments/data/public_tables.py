@@ -33,3 +33,7 @@ def nsl_kdd_files(folder: Path) -> tuple[Path, Path] | None:
 
 def is_unsw_nb15(columns: Collection[str]) -> bool:
     return {"sttl", "dttl", "ct_state_ttl", "is_sm_ips_ports"} <= set(columns)
+
+
+def is_csic(columns: Collection[str]) -> bool:
+    return set(columns) == {"method", "path", "query"}

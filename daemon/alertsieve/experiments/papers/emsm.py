@@ -38,13 +38,14 @@ class Task:
 
 
 def run(options: Options) -> Report:
-    training, test = _read(options)
+    report = Report()
+    training, test = _read(options, report)
     requests, test_requests = requests_of(training.features), requests_of(test.features)
     if requests is None or test_requests is None:
         X, X_test = encoded(training, test)
     else:
         X, X_test = encode_requests(requests, test_requests)
-    report = Report([f"Training: {training.summary()}", f"Test: {test.summary()}"])
+    report.notes += [f"Training: {training.summary()}", f"Test: {test.summary()}"]
     report.notes.append("The paper's figures are for the whole of CSIC 2012.")
     _binary(Task(X, training.is_attack, X_test, test.is_attack), options, report)
     if len(names := training.type_order()) > 2:
@@ -53,10 +54,12 @@ def run(options: Options) -> Report:
     return report
 
 
-def _read(options: Options) -> tuple[Labelled, Labelled]:
+def _read(options: Options, report: Report) -> tuple[Labelled, Labelled]:
     table, test = read_tables(options, REQUEST_COLUMNS)
-    if {"method", "path", "query"} == set(table.features.columns) and not options.accept:
-        table = table[table.types != public_tables.CSIC_UNUSED_TYPE]
+    unused = public_tables.CSIC_UNUSED_TYPE
+    if public_tables.is_csic(table.features.columns) and not options.accept and unused in table.types:
+        table = table[table.types != unused]
+        report.notes.append(f"This looks like CSIC 2012, so {unused} rows are left out; --accept keeps them.")
     table.require_both_classes()
     return table.split(TEST_SHARE, options.seed) if test is None else (table, test)
 

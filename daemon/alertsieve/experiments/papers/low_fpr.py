@@ -59,7 +59,7 @@ def _choose(X: Array, y: Array, seed: int) -> tuple[str, list[float]]:
 
 
 def run(options: Options) -> Report:
-    table = read_imbalanced(options)
+    table, notes = read_imbalanced(options)
     truth = table.is_attack
     scores, flagged = np.zeros(len(table)), np.zeros((len(table), len(BUDGETS)), dtype=bool)
     chosen: Counter[str] = Counter()
@@ -74,7 +74,7 @@ def run(options: Options) -> Report:
         for budget, flags in zip(BUDGETS, flagged.T, strict=True)
     ]
     results.append({"method": "paper: MAS-OSS on UNSW-NB15", "recall": PAPER_RECALL, "fpr": PAPER_FPR})
-    report = Report([table.summary()])
+    report = Report(notes)
     report.notes += [f"{n} of {options.folds} folds chose: {name}." for name, n in chosen.most_common()]
     report.tables["low-fpr"] = Table(f"Percent, over all {options.folds} folds", results)
     curves = {"Held-out rows": {"chosen model": scores}}

@@ -27,18 +27,19 @@ MEASURES = ("accuracy", "recall", "precision", "fpr", "tnr", "f1", "bcr")
 BASELINE = "isolation forest"
 
 
-def read_imbalanced(options: Options) -> Labelled:
-    """The table; of UNSW-NB15, the normal and DoS rows, which match the paper's counts and scores."""
-    table = read_table(options)
+def read_imbalanced(options: Options) -> tuple[Labelled, list[str]]:
+    """Return the table, and notes on it. Of UNSW-NB15, the normal and DoS rows match the paper's counts."""
+    table, notes = read_table(options), []
     if public_tables.is_unsw_nb15(table.features.columns) and not options.accept and "dos" in table.types:
         table = table.accepting(["dos"])
+        notes.append("This looks like UNSW-NB15, so only its DoS attacks are used; --accept chooses others.")
     table.require_both_classes()
-    return table
+    return table, [table.summary(), *notes]
 
 
 def run(options: Options) -> Report:
-    table = read_imbalanced(options)
-    report = Report([table.summary(), "The paper's figures are for 41,000 rows of UNSW-NB15."])
+    table, notes = read_imbalanced(options)
+    report = Report([*notes, "The paper's figures are for 41,000 rows of UNSW-NB15."])
     models = _available_models(report)
     truth = table.is_attack
     scores: dict[str, dict[str, Array]] = defaultdict(lambda: defaultdict(lambda: np.zeros(len(table))))

@@ -7,8 +7,8 @@ from functools import cache
 from click.testing import CliRunner
 
 from alertsieve.cli.main import main
-from alertsieve.demo.synthetic import traffic
 from alertsieve_db.database import Database
+from tests.traffic import traffic
 
 START = datetime(2026, 3, 14, tzinfo=UTC)
 

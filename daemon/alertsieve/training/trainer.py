@@ -54,7 +54,7 @@ def train(
     update: bool = False,
     clock: Callable[[], int] = times.now,
 ) -> TrainingResult:
-    """Train, once any other process has finished. With `update`, tune the active ANFIS model instead."""
+    """Train, once any other process has finished. With `update`, go on from the active model instead."""
     while not database.try_lock(TRAINER_LOCK):
         time.sleep(0.2)
     try:

@@ -26,7 +26,7 @@ ONLINE_BATCHES = 20
 
 @dataclass(frozen=True)
 class Split:
-    """Classes are numbered in the order of `names`, so 0 is a false positive."""
+    """Training and test rows. Classes are numbered in the order of `names`, so 0 is a false positive."""
 
     names: list[str]
     X: Array

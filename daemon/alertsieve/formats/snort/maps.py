@@ -131,7 +131,7 @@ def _map_entries(text: str) -> Iterator[tuple[str, _Signature]]:
 
 
 def _rule_entries(text: str) -> Iterator[tuple[str, _Signature, bool]]:
-    """Rules that are commented out count too, since older logs hold their alerts."""
+    """Yield each rule, and whether it is enabled. Older logs hold alerts of those commented out."""
     # Snort 2 continues a line with a backslash. Snort 3 lets a rule run on until its closing bracket.
     joined = re.sub(r"\\\n|\n(?=[ \t]*(?:[()]|[\w.-]+[ \t]*[:;]))", " ", text)
     for line in joined.split("\n"):

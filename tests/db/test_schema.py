@@ -18,6 +18,7 @@ from alertsieve_db.backends.dialects import DIALECTS
 from alertsieve_db.database import Database
 from alertsieve_db.errors import StoreError, Unavailable
 from alertsieve_db.schema import revisions
+from alertsieve_db.schema.tables import metadata
 from alertsieve_db.schema.views import VIEWS, definition
 from tests.postgres import free_port
 from tests.site import line

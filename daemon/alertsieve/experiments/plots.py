@@ -10,9 +10,9 @@ from sklearn.manifold import TSNE
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from alertsieve.learn.arrays import Array
+from alertsieve.learn.iur import HIGH, LOW
 from alertsieve.learn.models.anfis.network import initial_premises, memberships
 from alertsieve.learn.scaling import LogScaler
-from alertsieve.learn.unit_range import HIGH, LOW
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,7 +38,7 @@ def _panels(titles: Sequence[str], columns: int) -> tuple[Plot, list[Any]]:
 
 
 def _plain(text: str) -> str:
-    """Matplotlib reads what lies between dollar signs as mathematics."""
+    """Escape dollar signs, between which Matplotlib would read mathematics."""
     return text.replace("$", r"\$")
 
 
@@ -67,9 +67,9 @@ def precision_recall_plot(truth: Array, scores: Mapping[str, Mapping[str, Array]
     return figure
 
 
-def scatter_plot(points: Mapping[str, Mapping[str, Array]], columns: int = 2) -> Plot:
+def scatter_plot(points: Mapping[str, Mapping[str, Array]]) -> Plot:
     """A panel for each key of `points`, with a colour for each key within it."""
-    figure, panels = _panels(list(points), columns)
+    figure, panels = _panels(list(points), 2)
     for panel, groups in zip(panels, points.values(), strict=True):
         for name, rows in groups.items():
             panel.scatter(*rows.T, s=7, alpha=0.6, label=_plain(name))
@@ -83,12 +83,9 @@ def embed(groups: Mapping[str, Array], seed: int, each: int) -> dict[str, Array]
     random = np.random.default_rng(seed)
     samples = [random.permutation(rows)[:each] for rows in groups.values()]
     rows = LogScaler().fit_transform(np.vstack(samples))
-    plane = TSNE(
-        perplexity=min(30, len(rows) / 3), init="random", max_iter=500, random_state=seed
-    ).fit_transform(rows)
-    return dict(
-        zip(groups, np.split(plane, np.cumsum([len(sample) for sample in samples])[:-1]), strict=True)
-    )
+    tsne = TSNE(perplexity=min(30, len(rows) / 3), init="random", max_iter=500, random_state=seed)
+    ends = np.cumsum([len(sample) for sample in samples])
+    return dict(zip(groups, np.split(tsne.fit_transform(rows), ends[:-1]), strict=True))
 
 
 def bar_plot(measure: str, values: Mapping[str, float]) -> Plot:

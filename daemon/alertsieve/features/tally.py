@@ -4,7 +4,7 @@ All state is whole numbers and changes row by row, so where batches are cut make
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +20,7 @@ NEVER_MS = 1 << 32
 _FULLEST = np.iinfo(np.int32).max
 
 
-@dataclass(frozen=True)
-class Readings:
+class Tallied(NamedTuple):
     """What a tally knows at each row, that row included."""
 
     total: Ints
@@ -32,7 +31,7 @@ class Readings:
 
 
 class Tally:
-    """A key is forgotten once between `capacity` and twice as many other keys have been seen since."""
+    """Counters by key. A key is forgotten after between `capacity` and twice as many other keys."""
 
     STATE = ("keys", "recent", "history", "buckets")
 
@@ -46,7 +45,7 @@ class Tally:
         # For each counter, its count in the current bucket of time and in the one before.
         self.buckets: NDArray[np.int32] = np.empty((len(windows_ms), 2, 0), np.int32)
 
-    def add(self, keys: Ints, clock_ms: Ints, marks: Sequence[Weights]) -> Readings:
+    def add(self, keys: Ints, clock_ms: Ints, marks: Sequence[Weights]) -> Tallied:
         """Count up to MAX_ROWS rows. `marks` holds each counter's weights."""
         distinct, codes = np.unique(keys, return_inverse=True)
         order = np.argsort(codes.astype(np.uint16), kind="stable")
@@ -69,32 +68,21 @@ class Tally:
         self.recent[slots] = True
         ranks = np.empty_like(order)
         ranks[order] = np.arange(len(order))
-        by_key = self._count(
-            slots, starts, sizes, clock_ms[order], [m if m is None else m[order] for m in marks]
-        )
-        return Readings(*(np.take(getattr(by_key, field.name), ranks, axis=-1) for field in fields(Readings)))
+        by_key = self._count(slots, starts, sizes, clock_ms[order], _of_rows(marks, order))
+        return Tallied._make(np.take(values, ranks, axis=-1) for values in by_key)
 
     def _add_around_forgetting(
         self, cut: int, keys: Ints, clock_ms: Ints, marks: Sequence[Weights]
-    ) -> Readings:
-        def add(rows: slice) -> Readings:
-            return self.add(keys[rows], clock_ms[rows], [m if m is None else m[rows] for m in marks])
+    ) -> Tallied:
+        def add(rows: slice) -> Tallied:
+            return self.add(keys[rows], clock_ms[rows], _of_rows(marks, rows))
 
         parts = [add(slice(cut))] if cut else []
-        kept = self.recent
-        self.keys, self.history, self.buckets = (
-            self.keys[kept],
-            self.history[:, kept],
-            self.buckets[..., kept],
-        )
+        self.history, self.buckets = self.history[:, self.recent], self.buckets[..., self.recent]
+        self.keys = self.keys[self.recent]
         self.recent = np.zeros(len(self.keys), np.bool_)
         parts.append(add(slice(cut, None)))
-        return Readings(
-            *(
-                np.concatenate([getattr(part, field.name) for part in parts], axis=-1)
-                for field in fields(Readings)
-            )
-        )
+        return Tallied._make(np.concatenate(values, axis=-1) for values in zip(*parts, strict=True))
 
     def _insert(self, places: Ints, keys: Ints, first_ms: Ints) -> None:
         history = np.stack([first_ms, first_ms - NEVER_MS, np.zeros_like(first_ms)])
@@ -102,16 +90,14 @@ class Tally:
         size = len(self.keys)
         source = np.insert(np.arange(size), places, np.arange(size, size + len(keys)))
         blank = np.zeros((*self.buckets.shape[:2], len(keys)), np.int32)
-        for name, added in zip(
-            self.STATE, (keys, np.zeros(len(keys), np.bool_), history, blank), strict=True
-        ):
-            setattr(
-                self, name, np.take(np.concatenate([getattr(self, name), added], axis=-1), source, axis=-1)
-            )
+        added = (keys, np.zeros(len(keys), np.bool_), history, blank)
+        for name, new in zip(self.STATE, added, strict=True):
+            appended = np.concatenate([getattr(self, name), new], axis=-1)
+            setattr(self, name, np.take(appended, source, axis=-1))
 
     def _count(
         self, slots: Ints, starts: Ints, sizes: Ints, clock: Ints, marks: Sequence[Weights]
-    ) -> Readings:
+    ) -> Tallied:
         """Count rows that are sorted by key, and bring the state up to date."""
         first, last, total = self.history[:, slots]
         ends = starts + sizes - 1
@@ -155,9 +141,13 @@ class Tally:
                 )
 
         self.history[1:, slots] = clock[ends], total + sizes
-        return Readings(
+        return Tallied(
             total=place + np.repeat(total - starts, sizes),
             age_ms=np.maximum(clock - np.repeat(first, sizes), 0),
             gap_ms=np.maximum(clock - previous, 0),
             counts=counts,
         )
+
+
+def _of_rows(marks: Sequence[Weights], rows: Ints | slice) -> list[Weights]:
+    return [None if mark is None else mark[rows] for mark in marks]

@@ -5,9 +5,8 @@ import polars as pl
 from alertsieve.alerts import ALERT_SCHEMA, ATTACHMENT_SCHEMA
 from alertsieve.formats.timestamps.dating import LATEST_TIME
 from alertsieve.formats.values.addresses import canonical_addresses
-from alertsieve.formats.values.extra import joined
-from alertsieve.formats.values.frames import any_value, beside
-from alertsieve.formats.values.protocols import ICMP, WITH_PORTS, WITHOUT_PORTS, protocol_names
+from alertsieve.formats.values.columns import any_value, beside, joined, respell
+from alertsieve.formats.values.protocols import ICMP, WITH_PORTS, WITHOUT_PORTS, protocol_name
 
 # What a format may say of a record. It leaves out the columns that it has nothing for.
 DRAFT_SCHEMA = pl.Schema(
@@ -18,7 +17,7 @@ DRAFT_SCHEMA = pl.Schema(
         "cause": pl.String(),
         # From `read_stamps`, for a record that has no `time`.
         "date": pl.Int64(),
-        "clock": pl.Int64(),
+        "time_of_day": pl.Int64(),
         "zone": pl.String(),
         "icmp_type": pl.Int64(),
         "icmp_code": pl.Int64(),
@@ -28,7 +27,7 @@ DRAFT_SCHEMA = pl.Schema(
     }
 )
 # Stands for a port or id that is there but is not a number.
-UNREADABLE = -1
+NOT_A_NUMBER = -1
 
 NO_ALERTS = ALERT_SCHEMA.to_frame()
 NO_ATTACHMENTS = ATTACHMENT_SCHEMA.to_frame()
@@ -44,9 +43,14 @@ _LARGEST_INTEGER = 2**31 - 1
 MOST_REPEATS = _LARGEST_INTEGER
 
 
+def draft_schema(*names: str) -> pl.Schema:
+    """Return the part of DRAFT_SCHEMA that has these columns, in this order."""
+    return pl.Schema({name: DRAFT_SCHEMA[name] for name in names})
+
+
 def number(text: pl.Expr) -> pl.Expr:
-    """Text to a whole number: null if absent, UNREADABLE if it is something else."""
-    return pl.when(text != "").then(text.cast(pl.Int64, strict=False).fill_null(UNREADABLE))
+    """Text to a whole number: null if absent, NOT_A_NUMBER if it is something else."""
+    return pl.when(text != "").then(text.cast(pl.Int64, strict=False).fill_null(NOT_A_NUMBER))
 
 
 def combined(drafts: list[pl.DataFrame]) -> pl.DataFrame:
@@ -66,7 +70,7 @@ def checked(draft: pl.DataFrame) -> pl.DataFrame:
             wrong = pl.lit(canonical).is_null() & (written != "") & ~written.str.contains(_OBFUSCATED)
             message = pl.format("'{}' is not an IP address", written.str.head(60))
             cause = cause.fill_null(pl.when(wrong).then(message))
-    return beside(draft, draft.select(cause), protocol_names(draft["protocol"]), source, destination)
+    return beside(draft, draft.select(cause), respell(draft["protocol"], protocol_name), source, destination)
 
 
 def _outside(largest: int, *columns: str) -> pl.Expr:
@@ -103,10 +107,10 @@ def _within(column: str, least: int) -> pl.Expr:
 
 
 def _is_port(name: str) -> pl.Expr:
-    """Sensors write 0 where a protocol has no ports. CEF may name one that runs over TCP, such as HTTPS."""
-    return (_PROTOCOL.is_in(WITH_PORTS) | ~_PROTOCOL.is_in(WITHOUT_PORTS) & (pl.col(name) > 0)).fill_null(
-        True
-    )
+    """Whether the number is a port, and not the 0 that sensors write for a protocol that has none."""
+    # CEF may name a protocol that runs over TCP, such as HTTPS.
+    may_have_ports = ~_PROTOCOL.is_in(WITHOUT_PORTS) & (pl.col(name) > 0)
+    return (_PROTOCOL.is_in(WITH_PORTS) | may_have_ports).fill_null(True)
 
 
 def _icmp_member(name: str) -> pl.Expr:

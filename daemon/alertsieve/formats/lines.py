@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from alertsieve.formats.base import MAX_RECORD
-from alertsieve.formats.values.frames import split_lines
+from alertsieve.formats.values.columns import split_lines
 
 # Leaves room under MAX_RECORD for the earlier lines of an alert_full record.
 MAX_LINE = MAX_RECORD * 3 // 4
@@ -22,7 +22,7 @@ _PADDING = " \r\0\x1a\ufeff"
 
 @dataclass(frozen=True)
 class Lines:
-    """`text` is stripped of padding, and is TOO_LONG for a line that is too long."""
+    """A chunk's lines. `text` is stripped of padding, and is TOO_LONG for a line that is too long."""
 
     text: pl.Series
     starts: NDArray[np.int64]

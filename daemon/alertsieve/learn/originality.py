@@ -1,5 +1,6 @@
 """Whether an attack is unlike the known ones, by a vote of weak classifiers."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -20,19 +21,19 @@ SLACK = 1e-3
 BLOCK_ROWS = 2_048
 
 
+@dataclass(kw_only=True, eq=False)
 class OriginalityDetector(BaseEstimator):
-    """An attack is known only if every voter knows it.
+    """Calls an attack original unless every voter knows it.
 
     The paper's three voters see two principal components, so their votes are worked out once for each
     cell of a grid on that plane, and looked up. The fourth sees what the plane hides: it measures the
-    distance, over all features, to the nearest of `prototypes` centres; zero leaves it out.
+    distance, over all features, to the nearest of `prototypes` centres.
     Each voter rejects the oddest `tail` of the known attacks.
     """
 
-    def __init__(self, *, tail: float = 0.005, prototypes: int = 64, seed: int = 0) -> None:
-        self.tail = tail
-        self.prototypes = prototypes
-        self.seed = seed
+    tail: float = 0.005
+    prototypes: int = 64
+    seed: int = 0
 
     def fit(self, X: Array, y: Array | None = None) -> Self:
         """Learn the known attacks. Their types, `y`, get equal room, so that a flood drowns none."""
@@ -50,10 +51,9 @@ class OriginalityDetector(BaseEstimator):
             found = PCA(min(2, X.shape[1]), svd_solver="full").fit(X).components_
             self.axes_[:, : len(found)] = found.T
         self._fit_grid(X @ self.axes_, len(np.unique(types)))
-        if self.prototypes:
-            count = min(self.prototypes, distinct, max(len(X) // ROWS_A_PROTOTYPE, 1))
-            self.centres_ = KMeans(count, n_init=1, random_state=self.seed).fit(X).cluster_centers_
-            self.reach_ = self._limit(self._prototype_distance(X)) * (1 + SLACK) + SLACK
+        count = min(self.prototypes, distinct, max(len(X) // ROWS_A_PROTOTYPE, 1))
+        self.centres_ = KMeans(count, n_init=1, random_state=self.seed).fit(X).cluster_centers_
+        self.reach_ = self._limit(self._prototype_distance(X)) * (1 + SLACK) + SLACK
         return self
 
     def _fit_grid(self, plane: Array, type_count: int) -> None:
@@ -96,20 +96,19 @@ class OriginalityDetector(BaseEstimator):
         return np.where(on_grid, x * GRID_CELLS + y, -1).astype(np.intp)
 
     def _prototype_distance(self, X: Array) -> Array:
-        """Squared."""
+        """Return each row's squared distance to the nearest prototype."""
         partial = (self.centres_**2).sum(axis=1)[:, None] - 2 * self.centres_ @ X.T
         distance: Array = partial.min(axis=0) + np.einsum("ij,ij->i", X, X)
         return distance
 
     def votes(self, X: Array) -> Array:
         """Whether each voter knows each row, in the order of VOTERS."""
-        votes = np.empty((len(X), 4 if self.prototypes else 3), dtype=bool)
+        votes = np.empty((len(X), len(VOTERS)), dtype=bool)
         for start in range(0, len(X), BLOCK_ROWS):
             block = slice(start, start + BLOCK_ROWS)
             scaled = self.scaler_.transform(X[block])
             votes[block, :3] = self.knows_[self._cells(scaled @ self.axes_)]
-            if self.prototypes:
-                votes[block, 3] = self._prototype_distance(scaled) <= self.reach_
+            votes[block, 3] = self._prototype_distance(scaled) <= self.reach_
         return votes
 
     def predict(self, X: Array) -> Array:

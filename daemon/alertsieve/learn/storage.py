@@ -21,7 +21,7 @@ MANIFEST = "manifest.json"
 DIGEST_BYTES = hashlib.sha256().digest_size
 # The tags are stored, so they stay as they are wherever the classes move.
 TYPES = {
-    **MODELS,
+    **{name: kind.place for name, kind in MODELS.items()},
     "iur": "alertsieve.learn.iur:IURScaler",
     "originality": "alertsieve.learn.originality:OriginalityDetector",
     "log-scaler": "alertsieve.learn.scaling:LogScaler",
@@ -74,7 +74,7 @@ def load(blob: bytes, *path: str) -> Any:
 def _encode(value: Any, archive: zipfile.ZipFile) -> Any:
     if isinstance(value, np.generic):
         return value.item()
-    if value is None or isinstance(value, bool | int | float | str):
+    if value is None or isinstance(value, bool | int | float | str | dict):
         return value
     if isinstance(value, list | tuple):
         return [_encode(item, archive) for item in value]
@@ -107,6 +107,7 @@ def _decode(node: Any, archive: zipfile.ZipFile) -> Any:
             if tag not in TYPES:
                 raise ValueError(f"{name} is not a type that a model may hold")
             estimator = object.__new__(resolve_name(TYPES[tag]))
-            estimator.__setstate__({key: _decode(item, archive) for key, item in state.items()})
+            restore = getattr(estimator, "__setstate__", vars(estimator).update)
+            restore({key: _decode(item, archive) for key, item in state.items()})
             return estimator
     return node

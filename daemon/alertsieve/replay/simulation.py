@@ -11,7 +11,7 @@ import polars as pl
 
 from alertsieve import times
 from alertsieve.config.settings import Config
-from alertsieve.features.clock import Clock
+from alertsieve.features.clock import SensorClock
 from alertsieve.feedback import labelling, targets
 from alertsieve.feedback.actions import Author
 from alertsieve.pipeline.pipeline import Pipeline, as_parsed
@@ -26,6 +26,8 @@ from alertsieve_db.schema.decisions import FIRST_SUPPRESSED, Decision
 
 METHOD = "alertsieve"
 _ANALYST = "simulated analyst"
+_JUDGED_COLUMNS = ("hour", "sensor", "group_id", "is_true", "attack_type", "decision")
+_WOULD_SUPPRESS = [int(each) for each in Decision if each.withheld or each.verdict == "suppress"]
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def replay(
     labels_a_day: int,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Replayed:
-    """`alerts` is a batch with `sensor`, `is_true` (null if unknown) and `attack_type` beside its columns.
+    """Replay a batch that has `sensor`, `is_true` (null if unknown) and `attack_type` beside its columns.
 
     The analyst looks every hour, and a model is trained at the end of each day that brought labels.
     """
@@ -59,11 +61,7 @@ def replay(
         for day in alerts.with_columns(day=pl.col("hour") // 24).partition_by("day"):
             for hour in day.partition_by("hour"):
                 rows = _store(database, pipeline, hour)
-                judged.append(
-                    rows.select("hour", "sensor", "group_id", "is_true", "attack_type", "decision").hstack(
-                        baselines.hide(rows)
-                    )
-                )
+                judged.append(rows.select(_JUDGED_COLUMNS).hstack(baselines.suppress(rows)))
                 now = start + (hour["hour"][0] + 1) * times.HOUR
                 baselines.learn(analyst.work(rows, hour["hour"][0], now))
                 done += hour.height
@@ -74,23 +72,20 @@ def replay(
                 trainings, trained_on = trainings + (outcome != "no-labels"), analyst.labels
 
     results = pl.concat(judged).with_columns(after_first_day=pl.col("hour") >= 24)
-    suppressed, would_be = (
-        pl.col("decision") >= FIRST_SUPPRESSED,
-        pl.col("decision").is_in(
-            [int(each) for each in Decision if each.withheld or each.verdict == "suppress"]
-        ),
-    )
+    suppressed = pl.col("decision") >= FIRST_SUPPRESSED
+    would_be = pl.col("decision").is_in(_WOULD_SUPPRESS)
     cards = [score(METHOD, results, removed=suppressed, missed=would_be)]
     cards += [score(name, results, removed=pl.col(name), missed=pl.col(name)) for name in Baselines.NAMES]
-    return Replayed(
-        alerts.height, (alerts["clock"][-1] - start) / times.DAY, analyst.labels, trainings, cards
-    )
+    days = (alerts["clock"][-1] - start) / times.DAY
+    return Replayed(alerts.height, days, analyst.labels, trainings, cards)
 
 
 def _in_hours(alerts: pl.DataFrame) -> pl.DataFrame:
     """Interleave the sensors by their clocks, keeping each one's order, and number the hours."""
     clocked = pl.concat(
-        rows.with_columns(clock=pl.Series(Clock().advance(rows["time"].to_numpy() // 1000)).cum_max() * 1000)
+        rows.with_columns(
+            clock=pl.Series(SensorClock().advance(rows["time"].to_numpy() // 1000)).cum_max() * 1000
+        )
         for rows in alerts.partition_by("sensor")
     )
     return clocked.sort("clock", maintain_order=True).with_columns(
@@ -129,9 +124,7 @@ class _Analyst:
         if hour // 24 != self._day:
             self._day, self._today = hour // 24, 0
         allowed = -(-self._labels_a_day * (hour % 24 + 1) // 24) - self._today
-        queue = waiting.group_by("group_id").agg(
-            pl.len(), pl.max("score"), pl.min("decision"), newest=pl.max("id")
-        )
+        queue = waiting.group_by("group_id").agg(pl.len(), pl.max("score"), newest=pl.max("id"))
         noisiest = queue.sort("len", "newest", descending=True)["group_id"].head(-(-allowed // 2))
         alarming = queue.sort("score", "newest", descending=True, nulls_last=True)["group_id"]
         chosen = pl.col("group_id").is_in(

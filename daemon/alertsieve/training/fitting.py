@@ -9,56 +9,45 @@ import polars as pl
 from numpy.typing import NDArray
 
 from alertsieve.features.catalogue import ATTRIBUTES, FEATURES, keys
-from alertsieve.features.inputs import input_keys, look_up, signature_records
+from alertsieve.features.inputs import input_keys, label_stats, look_up
 from alertsieve.features.levels import GROUP_HOUR, GROUP_MINUTE, unpack
 from alertsieve.learn.originality import OriginalityDetector
-from alertsieve.learn.registry import make_model
+from alertsieve.learn.registry import MODELS, make_model
 from alertsieve.triage.memory import usual_rates
 from alertsieve.triage.model import Model
 
-RECORD_FOLDS = 5
+STATS_FOLDS = 5
 BUSY_ALERTS = 30
 MOST_TYPES = 16
 # The fewest true alerts from which to judge what an unusual attack is.
 MIN_FOR_ORIGINALITY = 50
-
-# Few, shallow trees: every alert passes through them, and deeper ones learn single hosts.
-_SCORER_SETTINGS = {
-    "n_estimators": 60,
-    "max_depth": 4,
-    "learning_rate": 0.2,
-    "colsample_bynode": 0.3,
-    "subsample": 0.7,
-}
-_TYPER_SETTINGS = {"n_estimators": 12, "max_depth": 4, "learning_rate": 0.5}
 
 
 @dataclass(frozen=True)
 class Recipe:
     kind: str
     sampler: str | None = None
-    # An ANFIS model to go on from, rather than start afresh.
+    # A model to go on from, rather than start afresh.
     start_from: Model | None = None
     started_at: int = 0
 
 
 def fit_scorer(examples: pl.DataFrame, recipe: Recipe) -> Model:
     """A model that scores, and does no more. `examples` must hold both labels."""
-    levels = unpack(examples["context"])
+    kind, levels = MODELS[recipe.kind], unpack(examples["context"])
     with_requests = examples["request"].null_count() < examples.height
-    wanted = keys(ATTRIBUTES) if recipe.kind == "anfis" else input_keys(with_requests=with_requests)
+    wanted = keys(ATTRIBUTES) if kind.takes_attributes else input_keys(with_requests=with_requests)
     model = Model(recipe.kind, _signatures(examples, levels), wanted, scorer=None)
-    inputs = model.inputs(examples, levels, _records_from_other_groups(examples))
+    inputs = model.inputs(examples, levels, _stats_from_other_groups(examples))
     truth, weights = examples["is_true"].cast(pl.Int64).to_numpy(), _weights(examples)
     if recipe.start_from is not None:
         scorer = copy.deepcopy(recipe.start_from.scorer)
         if (new := (examples["labelled_at"] > recipe.started_at).to_numpy()).any():
             scorer.partial_fit(inputs[new], truth[new], sample_weight=weights[new])
         return replace(model, scorer=scorer)
-    scorer = make_model(recipe.kind, recipe.sampler)
-    if recipe.kind == "xgboost":
-        directions = [FEATURES[key].direction for key in wanted]
-        scorer.set_params(**_SCORER_SETTINGS, monotone_constraints=directions)
+    scorer = make_model(recipe.kind, recipe.sampler).set_params(**kind.as_scorer)
+    if kind.is_monotone:
+        scorer.set_params(monotone_constraints=[FEATURES[key].direction for key in wanted])
     return replace(model, scorer=scorer.fit(inputs, truth, sample_weight=weights))
 
 
@@ -76,38 +65,26 @@ def fit_trial(examples: pl.DataFrame, recipe: Recipe) -> Model:
 
 def add_attack_models(model: Model, examples: pl.DataFrame, accepted_types: tuple[str, ...]) -> Model:
     """Teach a model to name attacks, and to tell the original ones."""
-    attacks = examples.filter("is_true")
+    attacks, attack_type = examples.filter("is_true"), pl.col("attack_type")
+    originality = typer = None
     if attacks.height >= MIN_FOR_ORIGINALITY:
         families = attacks["attack_type"].fill_null("").rank("dense").to_numpy()
-        model = replace(
-            model,
-            originality=OriginalityDetector().fit(unpack(attacks["context"]).astype(np.float32), families),
-        )
-    typed = attacks.filter(
-        pl.col("attack_type").is_in(accepted_types) if accepted_types else pl.col("attack_type").is_not_null()
-    )
-    commonest = (
-        typed.group_by("attack_type")
-        .agg(pl.n_unique("group_id"))
-        .sort("group_id", "attack_type", descending=True)
-    )
-    names = tuple(commonest["attack_type"].head(MOST_TYPES))
-    typer = None
+        originality = OriginalityDetector().fit(unpack(attacks["context"]).astype(np.float32), families)
+
+    typed = attacks.filter(attack_type.is_in(accepted_types) if accepted_types else attack_type.is_not_null())
+    by_type = typed.group_by(attack_type).agg(groups=pl.n_unique("group_id"))
+    names = tuple(by_type.sort("groups", attack_type, descending=True)["attack_type"].head(MOST_TYPES))
     if len(names) > 1:
-        typed = typed.filter(pl.col("attack_type").is_in(names))
-        typer = make_model(model.kind)
-        if model.kind == "xgboost":
-            typer.set_params(**_TYPER_SETTINGS)
+        typed = typed.filter(attack_type.is_in(names))
         codes = typed["attack_type"].replace_strict(names, range(len(names))).to_numpy()
         weights = 1 / np.sqrt(np.bincount(codes))[codes]
-        typer.fit(
-            model.inputs(typed, unpack(typed["context"])), codes, sample_weight=weights / weights.mean()
-        )
-    return replace(model, attack_types=names, typer=typer)
+        typer = make_model(model.kind).set_params(**MODELS[model.kind].as_typer)
+        typer.fit(model.inputs(typed, unpack(typed["context"])), codes, weights / weights.mean())
+    return replace(model, attack_types=names, typer=typer, originality=originality)
 
 
 def _weights(examples: pl.DataFrame) -> NDArray[Any]:
-    """Every true group weighs the same, so that a flood cannot drown a rare step.
+    """Return each example's weight. True groups weigh the same, so that a flood cannot drown a rare step.
 
     A false group weighs the root of its size, and the two labels weigh the same in all.
     """
@@ -120,16 +97,14 @@ def _weights(examples: pl.DataFrame) -> NDArray[Any]:
     return weighed.select(weight / weight.sum().over("is_true") * total).to_series().to_numpy()
 
 
-def _records_from_other_groups(examples: pl.DataFrame) -> pl.DataFrame:
-    """Each example's signature record, made without its own group, as it would be for a new group."""
+def _stats_from_other_groups(examples: pl.DataFrame) -> pl.DataFrame:
+    """Each example's label statistics, made without its own group, as they would be for a new group."""
     numbered = examples.select("rule", "group_id", "is_true", "stands_for").with_row_index()
-    fold = pl.col("group_id").rank("dense").over("rule") % RECORD_FOLDS
+    fold = pl.col("group_id").rank("dense").over("rule") % STATS_FOLDS
     parts = []
-    for left_out in range(RECORD_FOLDS):
-        own = numbered.filter(fold == left_out)
-        parts.append(
-            look_up(own, signature_records(numbered.filter(fold != left_out))).with_columns(own["index"])
-        )
+    for left_out in range(STATS_FOLDS):
+        own, others = numbered.filter(fold == left_out), numbered.filter(fold != left_out)
+        parts.append(look_up(own, label_stats(others)).with_columns(own["index"]))
     return pl.concat(parts).sort("index")
 
 
@@ -153,4 +128,4 @@ def _signatures(examples: pl.DataFrame, levels: NDArray[np.uint8]) -> pl.DataFra
         .group_by("rule")
         .agg(**{name: level.max() for name, level in usual_rates(pl.col("watched")).items()})
     )
-    return signature_records(examples).join(usual, on="rule", how="left").sort("rule")
+    return label_stats(examples).join(usual, on="rule", how="left").sort("rule")

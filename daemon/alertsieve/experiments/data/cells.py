@@ -8,8 +8,8 @@ from pathlib import Path
 import polars as pl
 
 from alertsieve.errors import UserError
-from alertsieve.experiments.data.files import read_text
 from alertsieve.experiments.options import Options
+from alertsieve.files import open_text
 
 SEPARATORS = ",;\t|"
 # Where each row came from, for error messages.
@@ -24,7 +24,8 @@ MAX_CELL = 2**30
 
 def read_records(path: Path) -> list[tuple[int, list[str]]]:
     """Each record that is not blank, with the number of its last line."""
-    text = read_text(path)
+    with open_text(path, newline="") as file:
+        text = file.read()
     first_line = text.lstrip()[:65536].partition("\n")[0]
     csv.field_size_limit(MAX_CELL)
     separator = max(SEPARATORS, key=first_line.count)
@@ -40,7 +41,7 @@ def column_name(text: str) -> str:
 
 
 def text_table(path: Path, header: Sequence[str], records: Sequence[tuple[int, list[str]]]) -> pl.DataFrame:
-    """Columns without a name, such as a saved index, are left out."""
+    """Return the cells as columns of text, less those without a name, such as a saved index."""
     names = [column_name(name) for name in header]
     for line, cells in records:
         if len(cells) != len(names):

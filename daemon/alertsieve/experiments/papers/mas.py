@@ -9,11 +9,11 @@ from sklearn.ensemble import IsolationForest
 from sklearn.metrics import average_precision_score
 
 from alertsieve.errors import UserError
-from alertsieve.experiments.data import benchmarks
+from alertsieve.experiments.data import public_tables
 from alertsieve.experiments.data.labelled import Labelled, encoded
 from alertsieve.experiments.data.tables import read_table
 from alertsieve.experiments.encoding import attribute_kind
-from alertsieve.experiments.measures import Confusion
+from alertsieve.experiments.measures import percentages
 from alertsieve.experiments.options import Options
 from alertsieve.experiments.papers import published
 from alertsieve.experiments.plots import Plot, embed, precision_recall_plot, scatter_plot
@@ -27,29 +27,29 @@ MEASURES = ("accuracy", "recall", "precision", "fpr", "tnr", "f1", "bcr")
 BASELINE = "isolation forest"
 
 
-def read_imbalanced(options: Options) -> Labelled:
-    """The table; of UNSW-NB15, the normal and DoS rows, which match the paper's counts and scores."""
-    table = read_table(options)
-    if benchmarks.is_unsw_nb15(table.features.columns) and not options.accept and "dos" in table.types:
+def read_imbalanced(options: Options) -> tuple[Labelled, list[str]]:
+    """Return the table, and notes on it. Of UNSW-NB15, the normal and DoS rows match the paper's counts."""
+    table, notes = read_table(options), []
+    if public_tables.is_unsw_nb15(table.features.columns) and not options.accept and "dos" in table.types:
         table = table.accepting(["dos"])
+        notes.append("This looks like UNSW-NB15, so only its DoS attacks are used; --accept chooses others.")
     table.require_both_classes()
-    return table
+    return table, [table.summary(), *notes]
 
 
 def run(options: Options) -> Report:
-    table = read_imbalanced(options)
-    report = Report([table.summary(), "The paper's figures are for 41,000 rows of UNSW-NB15."])
+    table, notes = read_imbalanced(options)
+    report = Report([*notes, "The paper's figures are for 41,000 rows of UNSW-NB15."])
     models = _available_models(report)
     truth = table.is_attack
     scores: dict[str, dict[str, Array]] = defaultdict(lambda: defaultdict(lambda: np.zeros(len(table))))
     for training, test in table.folds(options):
         (X, X_test), y = encoded(table[training], table[test]), truth[training]
         for sampler in published.MAS:
-            rows = (X, y) if sampler == "none" else make_sampler(sampler, options.seed).fit_resample(X, y)
+            rows = make_sampler(sampler, options.seed).fit_resample(X, y)
             for name in models:
-                scores[sampler][name][test] = (
-                    _model(name, options.seed).fit(*rows).predict_proba(X_test)[:, 1]
-                )
+                model = _model(name, options.seed).fit(*rows)
+                scores[sampler][name][test] = model.predict_proba(X_test)[:, 1]
         forest = IsolationForest(contamination=min(y.mean(), 0.5), random_state=options.seed).fit(X)
         # Shifted so that, like the others, it flags what scores over a half.
         scores["none"][BASELINE][test] = 0.5 - forest.decision_function(X_test)
@@ -84,7 +84,7 @@ def _result(sampler: str, model: str, truth: Array, score: Array) -> dict[str, A
     return {
         "sampler": sampler,
         "model": model,
-        **Confusion.of(truth, score > 0.5).percentages(*MEASURES),
+        **percentages(truth, score > 0.5, *MEASURES),
         "pr_auc": 100 * average_precision_score(truth, score),
         "paper_recall": recall,
         "paper_fpr": fpr,

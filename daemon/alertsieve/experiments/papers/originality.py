@@ -8,10 +8,10 @@ from sklearn.ensemble import IsolationForest
 from sklearn.neighbors import LocalOutlierFactor
 
 from alertsieve.errors import UserError
-from alertsieve.experiments.data import benchmarks
+from alertsieve.experiments.data import public_tables
 from alertsieve.experiments.data.labelled import MIN_ROWS, NORMAL, Labelled, encoded
 from alertsieve.experiments.data.tables import read_tables
-from alertsieve.experiments.measures import Confusion
+from alertsieve.experiments.measures import percentages
 from alertsieve.experiments.options import Options
 from alertsieve.experiments.papers import published
 from alertsieve.experiments.plots import scatter_plot
@@ -60,23 +60,15 @@ class Judgement:
         ]
 
     def against_baselines(self, unseen: Array) -> list[dict[str, Any]]:
-        """Each baseline flags its oddest rows, exactly as many as the vote does."""
+        """Compare each vote with the baselines, which flag their oddest rows, exactly as many as it does."""
         results = []
         for vote in (PAPER_VOTE, FULL_VOTE):
-            count = int(self.flags[vote].sum())
-            flags = {"vote": self.flags[vote]}
-            flags |= {
-                name: (-score).argsort(kind="stable").argsort() < count
-                for name, score in self.oddness.items()
-            }
-            result: dict[str, Any] = {
-                "vote": vote,
-                "rows": len(unseen),
-                "unseen": int(unseen.sum()),
-                "flagged": count,
-            }
+            flags, count = {"vote": self.flags[vote]}, int(self.flags[vote].sum())
+            for name, score in self.oddness.items():
+                flags[name] = (-score).argsort(kind="stable").argsort() < count
+            result = {"vote": vote, "rows": len(unseen), "unseen": int(unseen.sum()), "flagged": count}
             for name, flagged in flags.items():
-                measures = Confusion.of(unseen, flagged).percentages("precision", "recall")
+                measures = percentages(unseen, flagged, "precision", "recall")
                 result |= {f"{name} {measure}": value for measure, value in measures.items()}
             results.append(result)
         return results
@@ -84,13 +76,12 @@ class Judgement:
 
 def run(options: Options) -> Report:
     table, test = read_tables(options)
-    families: dict[str, Any] = {
-        "attacks": np.setdiff1d(np.union1d(table.types, (test or table).types), [NORMAL])
-    }
+    attack_types = np.setdiff1d(np.union1d(table.types, (test or table).types), [NORMAL])
+    families: dict[str, Any] = {"attacks": attack_types}
     segments: dict[int, bool] = {}
-    if benchmarks.is_nsl_kdd(table.features.columns):
-        families = benchmarks.NSL_KDD_FAMILIES
-        segments = published.ORIGINALITY_SEGMENTS if len(table) == benchmarks.NSL_KDD_TRAINING_ROWS else {}
+    if public_tables.is_nsl_kdd(table.features.columns):
+        families = public_tables.NSL_KDD_FAMILIES
+        segments = published.ORIGINALITY_SEGMENTS if len(table) == public_tables.NSL_KDD_TRAINING_ROWS else {}
     held_out = table.test_rows(TEST_SHARE, options.seed)
     held_out[[segment + 1 for segment in segments]] = True
 
@@ -115,9 +106,8 @@ def run(options: Options) -> Report:
             results = judged.against_baselines(~np.isin(judged.types, table.types))
             unseen += [{"family": family} | result for result in results]
             title = f"{family}: percent of test rows called original"
-            report.tables[f"{family.lower()}-test"] = Table(
-                title, judged.flagged_by_type(family), 1, printed=False
-            )
+            by_type = judged.flagged_by_type(family)
+            report.tables[f"{family.lower()}-test"] = Table(title, by_type, decimals=1, printed=False)
     if not planes:
         raise UserError(
             f"the experiment needs {MIN_ROWS} attacks, several of one type; the data has {table.summary()}"

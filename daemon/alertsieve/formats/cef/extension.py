@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from alertsieve.formats.cef.header import HEADER_KEYS
-from alertsieve.formats.values.frames import Numbers, beside, nulls, spread
+from alertsieve.formats.values.columns import Numbers, beside, nulls, spread
 
 _KEY = r" [A-Za-z0-9_][A-Za-z0-9_.,\[\]-]*="
 _CUSTOM_LABEL = re.compile(r"(?:cs|cn|cfp|c6a|flex[A-Za-z]+|deviceCustom[A-Za-z6]+)[0-9]+Label")
@@ -50,7 +50,7 @@ class Extensions:
         return [key for key in keys if key in self._code_of]
 
     def column(self, key: str) -> pl.Series:
-        """Null where the key is absent or its value is empty."""
+        """Each record's value for a key; null where it is absent or empty."""
         pairs = self._pairs_of(key)
         pairs = pairs[(self._values[pairs] != "").to_numpy()]
         return spread(self._values[pairs], self._rows[pairs], self._count)

@@ -2,18 +2,16 @@
 
 import polars as pl
 
+from alertsieve.formats.base import ParseContext
 from alertsieve.formats.cef.extension import Extensions
 from alertsieve.formats.cef.header import HEADER, HEADER_SCHEMA, read_header
 from alertsieve.formats.draft import LONGEST_KEY, MOST_REPEATS
-from alertsieve.formats.reading import ParseContext
-from alertsieve.formats.snort.syslog import HOST_MEMBER
-from alertsieve.formats.timestamps.dating import SECOND
+from alertsieve.formats.envelopes.syslog import HOST_MEMBER
 from alertsieve.formats.timestamps.stamps import read_stamps
 from alertsieve.formats.values.addresses import canonical_addresses
-from alertsieve.formats.values.distinct import per_distinct
-from alertsieve.formats.values.extra import joined
-from alertsieve.formats.values.frames import any_value, beside, nulls
-from alertsieve.formats.values.protocols import WITHOUT_PORTS, protocol_names
+from alertsieve.formats.values.columns import any_value, beside, joined, nulls, per_distinct, respell
+from alertsieve.formats.values.protocols import WITHOUT_PORTS, protocol_name
+from alertsieve.times import SECOND
 
 # A syslog daemon may have taken "CEF:" for the program's name.
 _BEFORE_VERSION = r'^(?:[^"]*?(?:CEF: ?)+)?'
@@ -30,7 +28,7 @@ _RECEIPT_KEYS = ("rt", "deviceReceiptTime")
 _OTHER_TIME_KEYS = ("start", "startTime", "end", "endTime")
 # Smaller epoch times than this are seconds, although the standard asks for milliseconds.
 _LEAST_MILLISECONDS = 10**11
-_TIME_COLUMNS = ("time", "date", "clock", "zone")
+_TIME_COLUMNS = ("time", "date", "time_of_day", "zone")
 
 _TEXT, _BODY, _HEADER = pl.col("text"), pl.col("body"), pl.col("header")
 _PARTS = (
@@ -51,7 +49,7 @@ _FINISH = (
 )
 
 
-def read(lines: pl.DataFrame, reading: ParseContext) -> pl.DataFrame:
+def read(lines: pl.DataFrame, context: ParseContext) -> pl.DataFrame:
     bodies = lines["text"].str.replace(_BEFORE_VERSION, "")
     parts = beside(lines, body=bodies, header=bodies.str.extract(HEADER, 0)).select(_PARTS)
     extensions = Extensions(parts["extension"])
@@ -63,14 +61,14 @@ def read(lines: pl.DataFrame, reading: ParseContext) -> pl.DataFrame:
         "repeats": _repeats(extensions.first(("cnt", "baseEventCount"))),
     }
     extensions.take(("proto", "transportProtocol"), lambda values: values.str.extract("^[^/]*$", 0))
-    portless = protocol_names(columns["protocol"]).is_in(WITHOUT_PORTS).fill_null(False)
+    portless = respell(columns["protocol"], protocol_name).is_in(WITHOUT_PORTS).fill_null(False)
     for side in ("src", "dst"):
         columns[f"{side}_ip"] = extensions.take(_ADDRESS_KEYS[side], canonical_addresses)
         columns[f"{side}_port"] = extensions.take(_PORT_KEYS[side], lambda texts: _ports(texts, portless))
         columns[f"{side}_name"] = extensions.first(
             _NAME_KEYS[side] if columns[f"{side}_ip"].has_nulls() else ()
         )
-    times = _times(extensions, parts["prefix"], reading.modified)
+    times = _times(extensions, parts["prefix"], context.modified)
     headers = per_distinct(parts["header"], read_header, HEADER_SCHEMA)
     return beside(headers, lines["record"], times, **columns, rest=extensions.rest()).with_columns(_FINISH)
 

@@ -4,13 +4,12 @@ import re
 
 import polars as pl
 
-from alertsieve.formats.reading import ParseContext
-from alertsieve.formats.snort.columns import DEFAULT_LAYOUTS, NUMERIC_FIELDS, header_columns, snort3_name
+from alertsieve.formats.base import ParseContext
+from alertsieve.formats.snort.csv_layouts import DEFAULT_LAYOUTS, NUMERIC_FIELDS, SNORT3_NAMES, header_columns
 from alertsieve.formats.snort.fields import CORE_FIELDS, draft_of
 from alertsieve.formats.snort.syslog import ALERT_TRACES
 from alertsieve.formats.timestamps.stamps import SNORT_STAMP
-from alertsieve.formats.values.extra import members_of_columns
-from alertsieve.formats.values.frames import any_value, beside, nulls
+from alertsieve.formats.values.columns import any_value, beside, members_of_columns, nulls
 
 CLAIMS = r"[,;|\t]"
 
@@ -20,7 +19,7 @@ _NOT_FOREIGN = f"{SNORT_STAMP}|{ALERT_TRACES}"
 _HEADER = r'^(?:[A-Za-z][0-9]{0,2}|[_" ,;|\t#.()/-])*$'
 
 
-def read(lines: pl.DataFrame, reading: ParseContext) -> pl.DataFrame:
+def read(lines: pl.DataFrame, context: ParseContext) -> pl.DataFrame:
     if any_value(lines["prefix"]):
         lines = lines.filter(pl.col("prefix").is_null() | pl.col("text").str.contains(_NOT_FOREIGN))
     is_header = lines["text"].str.contains(_HEADER)
@@ -28,12 +27,12 @@ def read(lines: pl.DataFrame, reading: ParseContext) -> pl.DataFrame:
     if is_header.any():
         headers, lines = lines.filter(is_header), lines.filter(~is_header)
         for record, text in headers.select("record", "text").iter_rows():
-            if "columns" not in reading.state and (names := header_columns(text)):
-                reading.state["columns"], named_from = list(names), record
-    columns = reading.columns or tuple(reading.state.get("columns", ()))
+            if "columns" not in context.state and (names := header_columns(text)):
+                context.state["columns"], named_from = list(names), record
+    columns = context.columns or tuple(context.state.get("columns", ()))
     lines = lines.with_columns(
         separator=pl.col("text").str.extract(CLAIMS, 0),
-        named=pl.col("record") >= (0 if reading.columns else named_from),
+        named=pl.col("record") >= (0 if context.columns else named_from),
     )
     drafts = [lines.select("record").clear()]
     for (separator, named), alike in lines.partition_by("separator", "named", as_dict=True).items():
@@ -41,7 +40,7 @@ def read(lines: pl.DataFrame, reading: ParseContext) -> pl.DataFrame:
         counts = [len(columns)] if named and columns else list(DEFAULT_LAYOUTS)
         for count in set(counts) & set(split["count"].unique().to_list()):
             layout = columns if named and columns else DEFAULT_LAYOUTS[count]
-            drafts.append(_draft(split.filter(pl.col("count") == count), separator, layout, reading))
+            drafts.append(_draft(split.filter(pl.col("count") == count), separator, layout, context))
         misfits = split.filter(~pl.col("count").is_in(counts))
         if len(misfits):
             drafts.append(misfits.select("record", cause=_miscount(counts if named and columns else [])))
@@ -78,12 +77,12 @@ def _split(lines: pl.DataFrame, separator: str) -> pl.DataFrame:
 
 
 def _draft(
-    lines: pl.DataFrame, separator: str, layout: tuple[str, ...], reading: ParseContext
+    lines: pl.DataFrame, separator: str, layout: tuple[str, ...], context: ParseContext
 ) -> pl.DataFrame:
     cells = lines["text"].str.split_exact(separator, len(layout) - 1).struct.unnest()
-    named = {name: cell for column, cell in zip(layout, cells, strict=True) if (name := snort3_name(column))}
+    named = {name: cell for column, cell in zip(layout, cells, strict=True) if (name := SNORT3_NAMES[column])}
     # Snort 2 has names of its own, and ends its time with a space.
-    snort3: pl.Series | bool = all(snort3_name(column) in (column, None) for column in layout)
+    snort3: pl.Series | bool = all(SNORT3_NAMES[column] in (column, None) for column in layout)
     if snort3 and "timestamp" in named:
         snort3 = ~named["timestamp"].str.contains('[0-9] "?$')
     fields = beside(**named).select(pl.all().str.strip_chars(' "').replace("", None))
@@ -105,11 +104,11 @@ def _draft(
     causes = (
         nulls(len(lines)).set(misquoted, "a quote is out of place") if misquoted.any() else nulls(len(lines))
     )
-    return beside(draft_of(fields, reading.maps, snort3), cause=causes)
+    return beside(draft_of(fields, context.maps, snort3), cause=causes)
 
 
 def _unquoted(messages: pl.Series, snort3: pl.Series | bool) -> pl.Expr:
-    """Snort 2 escapes with a backslash, a spreadsheet doubles quotes, and Snort 3 does neither."""
+    """Unquote messages. Snort 2 escapes with a backslash, a spreadsheet doubles quotes, Snort 3 neither."""
     inner = pl.lit(messages).str.strip_prefix('"').str.strip_suffix('"')
     unescaped = inner.str.replace_many({'\\"': '"', "\\\\": "\\", '""': '"'})
     return pl.when(snort3).then(inner).otherwise(unescaped)

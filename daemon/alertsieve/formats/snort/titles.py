@@ -1,4 +1,4 @@
-"""The part of a fast, full or syslog alert that names the rule. It is the same for all of a rule's alerts."""
+"""The part of a fast, full or syslog alert that names the signature, and is the same in all its alerts."""
 
 import re
 from collections.abc import Callable
@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import polars as pl
 
+from alertsieve.formats.draft import draft_schema
 from alertsieve.formats.snort.flows import cut_flows, read_flows
-from alertsieve.formats.values.distinct import per_distinct
-from alertsieve.formats.values.extra import members
-from alertsieve.formats.values.frames import beside
+from alertsieve.formats.values.columns import beside, members, per_distinct
 
 IDS = r"\[(?P<gid>[0-9]{1,10}):(?P<sid>[0-9]{1,10}):(?P<rev>[0-9]{1,10})\]"
 CLASS_AND_PRIORITY = (
@@ -20,22 +19,6 @@ CLASS_AND_PRIORITY = (
 PROTOCOL = r" +\{(?P<protocol>[\w:./-]{1,32})\}"
 # Suricata's stand-in for the addresses of a packet that has no IP layer.
 RAW_PACKET = r"(?: \[\*\*\])? \[Raw pkt: [0-9A-Fa-f ]*\](?: \[pcap file packet: [0-9]+\])?"
-
-TITLE_SCHEMA = pl.Schema(
-    {
-        "rule": pl.String(),
-        "gid": pl.Int64(),
-        "sid": pl.Int64(),
-        "rev": pl.Int64(),
-        "signature": pl.String(),
-        "classification": pl.String(),
-        "priority": pl.Int64(),
-        "protocol": pl.String(),
-        "extra": pl.String(),
-        "snort3": pl.Boolean(),
-        "cause": pl.String(),
-    }
-)
 
 # A writer that died in mid-line leaves the next alert inside the message of this one.
 _ANOTHER_ALERT = re.compile(r"(?:\.[0-9]{6} +(?:\[\w+\] )?\[\*\*\]|\]:) \[[0-9]+:[0-9]+:[0-9]+\] ")
@@ -51,8 +34,11 @@ class Title(NamedTuple):
     priority: int | None = None
     protocol: str | None = None
     extra: str | None = None
-    snort3: bool = False
     cause: str | None = None
+    snort3: bool = False
+
+
+TITLE_SCHEMA = pl.Schema({**draft_schema(*Title._fields[:-1]), "snort3": pl.Boolean()})
 
 
 def read_titles_and_flows(texts: pl.Series, read_title: Callable[[str], Title]) -> pl.DataFrame:
@@ -68,7 +54,7 @@ def read_titles_and_flows(texts: pl.Series, read_title: Callable[[str], Title]) 
 
 
 def title_of(found: re.Match[str] | None, layout: str) -> Title:
-    """`found` is a match of a format's pattern, and `layout` tells a person what was expected."""
+    """Return the title that a format's pattern found. `layout` tells a person what was expected."""
     if found is None:
         return Title(cause=f"expected {layout}")
     parts = found.groupdict()

@@ -5,11 +5,9 @@ import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from alertsieve.formats.timestamps.dating import SECOND
 from alertsieve.formats.values.addresses import ipv6_text
-from alertsieve.formats.values.distinct import per_distinct
-from alertsieve.formats.values.extra import members_of_columns
-from alertsieve.formats.values.frames import Numbers
+from alertsieve.formats.values.columns import Numbers, members_of_columns, respell
+from alertsieve.times import SECOND
 
 _SNORT3_EVENT = 114
 _IPV6_EVENTS = (72, 105, 112)
@@ -31,7 +29,6 @@ _SNORT3_TEXTS = {
     "http_referer": (520, 256),
     "detail": (776, 256),
 }
-_ADDRESS = pl.Schema({"address": pl.String()})
 _OCTETS = pl.Series([str(octet) for octet in range(256)])
 
 
@@ -67,7 +64,7 @@ class Bodies:
         return pl.Series(dtype=pl.String).clear(len(self.starts)).scatter(rows, texts)
 
     def event_keys(self, id_offset: int) -> Numbers:
-        """The event id is always followed by the event's seconds."""
+        """Each record's `event_key`, from the event id and the seconds that always follow it."""
         return self.number(id_offset + 4) << 32 | self.number(id_offset)
 
 
@@ -146,5 +143,4 @@ def _addresses(packed: NDArray[np.uint8]) -> pl.Series:
     if not len(ipv6):
         return texts
     digits = pl.Series(packed[ipv6].tobytes().hex(" ", 16).split())
-    spelled = per_distinct(digits, lambda text: (ipv6_text(bytes.fromhex(text)),), _ADDRESS)
-    return texts.scatter(ipv6, spelled.to_series())
+    return texts.scatter(ipv6, respell(digits, lambda text: ipv6_text(bytes.fromhex(text))))

@@ -16,7 +16,7 @@ from alertsieve.formats.unified2.records import (
     PACKET,
     split_records,
 )
-from alertsieve.formats.values.frames import Numbers, beside
+from alertsieve.formats.values.columns import Numbers, beside
 from alertsieve.formats.values.packets import Packets
 from alertsieve.formats.values.payloads import METHODS, request_in, request_text
 
@@ -66,7 +66,7 @@ def read_unified2(chunk: Chunk, state: ParserState, maps: Maps) -> Parsed:
 
 
 def _with_text(events: pl.DataFrame, maps: Maps) -> pl.DataFrame:
-    known = maps.rule_facts(events["rule"])
+    known = maps.signature_facts(events["rule"])
     classification = maps.class_texts(events["class_id"]).fill_null(known["classification"])
     return beside(events, known["signature"], classification=classification)
 
@@ -103,18 +103,16 @@ def _attach(kinds: Numbers, bodies: Bodies, draft: pl.DataFrame) -> tuple[pl.Dat
 
     names = {**_EXTRA_DATA_KINDS, -1: "packet", -2: "payload"}
     codes, code_of_item = np.unique(np.where(is_extra, subkinds, is_packet - 2), return_inverse=True)
+    kind_names = pl.Series([names.get(code, f"extra-{code}") for code in codes.tolist()])
+    contents = [bodies.data[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
     attachments = pl.DataFrame(
         {
             "row": rows,
             "event_key": keys,
-            "kind": pl.Series([names.get(code, f"extra-{code}") for code in codes.tolist()]).gather(
-                code_of_item
-            ),
+            "kind": kind_names.gather(code_of_item),
             "link_type": np.where(is_packet & (subkinds < 2**16), subkinds, -1),
             "length": np.where(lengths > 0, lengths, -1),
-            "data": [
-                bodies.data[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)
-            ],
+            "data": contents,
         },
         schema=ATTACHMENT_SCHEMA,
     ).with_columns(pl.col("row", "link_type", "length").replace(-1, None))

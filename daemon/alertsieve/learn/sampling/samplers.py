@@ -1,5 +1,6 @@
 """Every sampler in the papers is some oversamplers, merged, and then perhaps a cleaner."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ MIN_ROWS_TO_CLEAN = 4
 MIN_ROWS_KEPT = 50
 
 SAMPLERS: dict[str, dict[str, Any]] = {
+    "none": {},
     "rus": {"cleaner": "random"},
     "enn": {"cleaner": "enn", "cleans": "not smallest"},
     "tomek": {"cleaner": "tomek", "cleans": "not smallest"},
@@ -33,6 +35,7 @@ SAMPLERS: dict[str, dict[str, Any]] = {
 }
 
 
+@dataclass(kw_only=True, eq=False)
 class MixedSampler(BaseEstimator):
     """A sampler for imbalanced-learn's pipelines that never loses a class.
 
@@ -43,20 +46,11 @@ class MixedSampler(BaseEstimator):
     `removed_indices_` lists the original rows that it removed.
     """
 
-    def __init__(
-        self,
-        *,
-        oversamplers: tuple[str, ...] = (),
-        ratio: float = 1.0,
-        cleaner: str | None = None,
-        cleans: str = "all",
-        seed: int = 0,
-    ) -> None:
-        self.oversamplers = oversamplers
-        self.ratio = ratio
-        self.cleaner = cleaner
-        self.cleans = cleans
-        self.seed = seed
+    oversamplers: tuple[str, ...] = ()
+    ratio: float = 1.0
+    cleaner: str | None = None
+    cleans: str = "all"
+    seed: int = 0
 
     def fit_resample(self, X: Array, y: Array) -> tuple[Array, Array]:
         classes, counts = np.unique(y, return_counts=True)
@@ -121,7 +115,7 @@ class MixedSampler(BaseEstimator):
 
 
 def _search_for(X: Array) -> str:
-    """A k-d tree is far quicker where three columns hold nearly all the variance, and slower elsewhere."""
+    """Choose a k-d tree where three columns hold nearly all the variance: only there is it quicker."""
     variances = np.sort(X.var(axis=0, dtype=np.float64))
     return "kd_tree" if variances[-3:].sum() >= 0.999 * variances.sum() else "auto"
 

@@ -1,6 +1,7 @@
 """ANFIS as a classifier, trained by Jang's hybrid rule."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -29,28 +30,18 @@ def adapt_step(step: float, errors: Sequence[float]) -> float:
     return step
 
 
+@dataclass(kw_only=True, eq=False)
 class ANFIS(Classifier):
-    """Takes up to eight raw attributes, NaN where missing, and scales them by IUR.
+    """Classifies by up to eight raw attributes, NaN where missing, which it scales by IUR.
 
     There is one output a class. With `rounded` there is a single output, rounded to a class number,
     as in the paper; results then depend on the order of the classes.
     """
 
-    def __init__(
-        self,
-        *,
-        epochs: int = 10,
-        step: float = 0.2,
-        ridge: float = 1e-5,
-        rounded: bool = False,
-        sampler: str | None = None,
-        seed: int = 0,
-    ) -> None:
-        super().__init__(sampler=sampler, seed=seed)
-        self.epochs = epochs
-        self.step = step
-        self.ridge = ridge
-        self.rounded = rounded
+    epochs: int = 10
+    step: float = 0.2
+    ridge: float = 1e-5
+    rounded: bool = False
 
     def _fit_inputs(self, X: Array) -> Array:
         if X.shape[1] > MAX_INPUTS:
@@ -79,7 +70,7 @@ class ANFIS(Classifier):
         self._fit_sharpness(inputs, codes, weight)
 
     def _fit_sharpness(self, inputs: Array, codes: Array, weight: Array) -> None:
-        """Outputs overshoot 0 and 1. A softmax makes probabilities of them without losing their order."""
+        """Choose the softmax that makes probabilities of the outputs, which overshoot 0 and 1."""
         scores = self._scores(network.outputs(self.premises_, self.consequents_, inputs))
         losses = [
             -weight @ np.log(softmax(sharpness * scores, axis=0)[codes, np.arange(len(codes))] + 1e-12)
@@ -87,9 +78,7 @@ class ANFIS(Classifier):
         ]
         self.sharpness_ = float(SHARPNESS_CHOICES[np.argmin(losses)])
 
-    def partial_fit(
-        self, X: Array, y: Array, classes: Array | None = None, sample_weight: Array | None = None
-    ) -> Self:
+    def partial_fit(self, X: Array, y: Array, sample_weight: Array | None = None) -> Self:
         """Learn from new rows, which may bring new classes.
 
         The scaling and the bells stay. The consequents become the least-squares fit to every row so far.
@@ -97,7 +86,7 @@ class ANFIS(Classifier):
         if not hasattr(self, "moments_"):
             return self.fit(X, y, sample_weight)
         X, y, weight = checked_rows(X, y, sample_weight)
-        self._admit(np.union1d(self.classes_, y if classes is None else np.union1d(y, classes)))
+        self._admit(np.union1d(self.classes_, y))
         targets = self._targets(np.searchsorted(self.classes_, y))
         moments, right_side = least_squares.sums(self.premises_, self._inputs(X), targets, weight)
         self.moments_ = self.moments_ + moments

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from alertsieve.experiments.data.logs import labels_beside, read_log
+from alertsieve.experiments.data.tables import labels_beside, read_log
 from alertsieve.experiments.options import Options
 from alertsieve.learn.arrays import Array
 from alertsieve.learn.iur import IURScaler

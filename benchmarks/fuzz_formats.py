@@ -7,7 +7,7 @@ from random import Random
 
 import click
 
-from alertsieve.formats.names import FORMAT_NAMES
+from alertsieve.formats.base import FORMAT_NAMES
 from tests.formats.damage import check_round
 
 HANG_SECONDS = 60

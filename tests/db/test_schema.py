@@ -14,10 +14,10 @@ from alembic.script import ScriptDirectory
 from alertsieve.config.settings import Triage
 from alertsieve.pipeline.pipeline import Pipeline
 from alertsieve_db.admin import upgrading
-from alertsieve_db.backends.dialects import DIALECTS
 from alertsieve_db.database import Database
 from alertsieve_db.errors import StoreError, Unavailable
 from alertsieve_db.schema import revisions
+from alertsieve_db.schema.expressions import DIALECTS
 from alertsieve_db.schema.tables import metadata
 from alertsieve_db.schema.views import VIEWS, definition
 from tests.postgres import free_port

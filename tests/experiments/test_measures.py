@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from alertsieve.experiments.measures import fractions, percentages
 from alertsieve.experiments.papers.low_fpr import threshold
+from alertsieve.experiments.report import fractions, percentages
 
 
 def test_measures_of_a_known_table():

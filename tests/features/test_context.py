@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from alertsieve.features.catalogue import CONTEXT
-from alertsieve.features.clock import LEAP_MS, PATIENCE, WITNESSES, SensorClock
-from alertsieve.features.context import Context
+from alertsieve.features.context import LEAP_MS, PATIENCE, WITNESSES, Context, SensorClock
 from alertsieve.features.levels import from_level, pack, to_levels, unpack
 from alertsieve.features.tally import Tally
 from alertsieve.pipeline.pipeline import as_parsed

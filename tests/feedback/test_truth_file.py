@@ -1,7 +1,7 @@
 import pytest
 
 from alertsieve.errors import UserError
-from alertsieve.experiments.data.logs import read_log
+from alertsieve.experiments.data.tables import read_log
 from alertsieve.experiments.options import Options
 from alertsieve.formats.base import ReadOptions
 from alertsieve.replay import truth

@@ -10,8 +10,7 @@ from random import Random
 import pytest
 
 from alertsieve.errors import UserError
-from alertsieve.formats.base import MAX_RECORD, Chunk, Ending, ReadOptions, WrongFileError
-from alertsieve.formats.names import FORMAT_NAMES
+from alertsieve.formats.base import FORMAT_NAMES, MAX_RECORD, Chunk, Ending, ReadOptions, WrongFileError
 from alertsieve.formats.parser import Parser
 from alertsieve.formats.text import LINE_FORMATS
 from tests.formats import spools
@@ -32,7 +31,7 @@ def test_every_reader_has_a_name():
 
 
 def test_names_import_nothing_heavy():
-    code = "import sys, alertsieve.formats.names; sys.exit('polars' in sys.modules)"
+    code = "import sys, alertsieve.formats.base; sys.exit('polars' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -9,7 +9,7 @@ from functools import cache
 import polars as pl
 import pytest
 
-from alertsieve.formats.values.protocols import protocol_name
+from alertsieve.formats.values.addresses import protocol_name
 from tests.formats.reading import read
 from tests.support import DATA, needs_data
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from alertsieve.formats.names import FORMAT_NAMES
+from alertsieve.formats.base import FORMAT_NAMES
 from tests.formats.damage import check_round
 from tests.formats.reading import SAMPLE_OPTIONS, TEXT_FORMATS, is_alert, read, sample_alerts, samples
 

@@ -6,10 +6,9 @@ import pytest
 from sklearn.base import clone
 
 from alertsieve.errors import UserError
-from alertsieve.learn.names import MODEL_NAMES, SAMPLER_NAMES
-from alertsieve.learn.registry import make_model
+from alertsieve.learn.registry import MODELS, SAMPLER_NAMES, make_model
 
-CHOICES = [*((name, None) for name in MODEL_NAMES), *(("xgboost", name) for name in SAMPLER_NAMES)]
+CHOICES = [*((name, None) for name in MODELS), *(("xgboost", name) for name in SAMPLER_NAMES)]
 
 
 def classes(sizes, seed=0):

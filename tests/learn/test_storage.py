@@ -11,9 +11,8 @@ import skops.io
 from sklearn.linear_model import LinearRegression
 
 from alertsieve.errors import UserError
-from alertsieve.learn.names import MODEL_NAMES
 from alertsieve.learn.originality import OriginalityDetector
-from alertsieve.learn.registry import make_model
+from alertsieve.learn.registry import MODELS, make_model
 from alertsieve.learn.storage import DIGEST_BYTES, MANIFEST, dump, load
 
 X = np.random.default_rng(0).random((120, 3)).astype(np.float32)
@@ -44,7 +43,7 @@ def sealed(contents):
 def test_another_process_gives_every_models_scores(tmp_path):
     np.save(tmp_path / "X.npy", X)
     expected = {}
-    for name in MODEL_NAMES:
+    for name in MODELS:
         model = make_model(name, "smote").fit(X, Y)
         (tmp_path / f"{name}.model").write_bytes(dump(model))
         expected[name] = model.predict_proba(X).tolist()
@@ -63,7 +62,7 @@ def test_damage_is_noticed():
             load(damaged)
 
 
-@pytest.mark.parametrize("name", MODEL_NAMES)
+@pytest.mark.parametrize("name", MODELS)
 def test_a_model_names_no_module(name):
     assert b"alertsieve" not in members(dump(make_model(name).fit(X, Y)))[MANIFEST]
 

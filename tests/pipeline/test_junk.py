@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from alertsieve.formats import windows
+from alertsieve.formats import lines
 from tests.formats import spools
 from tests.formats.reading import TEXT_FORMATS, read, samples
 from tests.memory import peak_megabytes
@@ -50,7 +50,7 @@ def test_a_copy_that_ends_among_junk_is_still_known(sqlite_site):
 def test_windows_change_nothing(monkeypatch):
     log = b"".join(record + b"x\n" * 40 for name in TEXT_FORMATS for _, record in samples(name))
     whole = read(log)
-    monkeypatch.setattr(windows, "MOST_LINES", 300)
+    monkeypatch.setattr(lines, "MOST_LINES", 300)
     parts = read(log)
     assert (parts.rows(), parts.rejects, parts.skipped) == (whole.rows(), whole.rejects, whole.skipped)
     assert parts.attachments.equals(whole.attachments)

@@ -15,7 +15,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from alertsieve.learn.names import MODEL_NAMES
+from alertsieve.learn.registry import MODELS
 from tests import postgres
 from tests.site import history, line, next_day, steady
 
@@ -75,7 +75,7 @@ class Release:
         )
         (FOLDER / "labels.csv").write_text("".join(labels))
         self.run("label", "--file", FOLDER / "labels.csv")
-        for kind in MODEL_NAMES:
+        for kind in MODELS:
             # With one type, ANFIS needs no second network, which would double the samples' size.
             self.run("train", "--model", kind, *(["--attack-type", "scan"] if kind == "anfis" else []))
         self.ingest([web_alert(1, "/?page=2"), NAMED_HOSTS, "not an alert\n"])

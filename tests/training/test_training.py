@@ -6,7 +6,7 @@ import pytest
 
 from alertsieve import times
 from alertsieve.config.settings import Training
-from alertsieve.learn.names import MODEL_NAMES
+from alertsieve.learn.registry import MODELS
 from alertsieve.training import examples
 from alertsieve.training.calibration import calibrate, scored
 from alertsieve.training.fitting import Recipe
@@ -21,7 +21,7 @@ def active(site):
 
 
 @pytest.mark.parametrize(
-    "options", [*(["--model", name] for name in MODEL_NAMES), ["--sampler", "mas-oss"]], ids=" ".join
+    "options", [*(["--model", name] for name in MODELS), ["--sampler", "mas-oss"]], ids=" ".join
 )
 def test_every_model_is_stored_then_loaded_by_another_process_and_scores(sqlite_site, options):
     site = sqlite_site

@@ -9,8 +9,9 @@ from msgspec import Meta, Struct
 
 from alertsieve import times
 from alertsieve.errors import UserError
+from alertsieve.files import open_text
 
-MAX_FILE_BYTES = 16 << 20
+MAX_FILE_SIZE = 16 << 20
 
 Name = Annotated[str, Meta(min_length=1)]
 Shape = TypeVar("Shape")
@@ -33,15 +34,11 @@ class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 def read_toml(path: Path, shape: type[Shape]) -> Shape:
     """A TOML file as a struct, with errors that name the file and the line or key."""
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-        if len(data) > MAX_FILE_BYTES:
-            raise UserError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB")
-        return msgspec.convert(tomllib.loads(data.decode("utf-8-sig")), shape)
-    except OSError as error:
-        raise UserError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise UserError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+        with open_text(path, newline="") as file:
+            text = file.read(MAX_FILE_SIZE + 1)
+        if len(text) > MAX_FILE_SIZE:
+            raise UserError(f"{path} is larger than {MAX_FILE_SIZE >> 20} MiB")
+        return msgspec.convert(tomllib.loads(text), shape)
     except RecursionError:
         raise UserError(f"{path} is nested too deeply") from None
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:

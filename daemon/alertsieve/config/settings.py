@@ -7,7 +7,7 @@ from msgspec import Meta, field
 
 from alertsieve.config.outputs import Output
 from alertsieve.config.sections import Name, Section
-from alertsieve.learn.names import MODEL_NAMES, SAMPLER_NAMES
+from alertsieve.learn.registry import MODELS, SAMPLER_NAMES
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Budget = Annotated[float, Meta(gt=0, le=0.2)]
@@ -52,7 +52,7 @@ class Training(Section, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         self.check_durations("every")
-        self.check_choice("model", (*MODEL_NAMES, "auto"))
+        self.check_choice("model", (*MODELS, "auto"))
         self.check_choice("sampler", SAMPLER_NAMES)
 
 

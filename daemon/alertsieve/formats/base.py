@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 import polars as pl
 from numpy.typing import ArrayLike
 
 from alertsieve.errors import UserError
 from alertsieve.formats.snort.maps import Maps
+
+FORMAT_NAMES = ("fast", "full", "syslog", "csv", "json", "eve", "cef", "unified2")
 
 # A parser never leaves more than this many bytes unconsumed.
 MAX_RECORD = 1 << 20
@@ -19,6 +21,8 @@ EXCERPT = 4096
 
 # JSON-ready, small, and stored with the read position: the detected format, the year so far...
 ParserState = Mapping[str, Any]
+
+SPAN_SCHEMA = pl.Schema({"start": pl.UInt32(), "end": pl.UInt32(), "cause": pl.String()})
 
 
 class WrongFileError(UserError):
@@ -115,3 +119,42 @@ class Parsed:
         attachments = self.attachments.filter(row.is_null() | row.is_in(kept.arg_true().to_list()))
         attachments = attachments.with_columns(row=new_rows.gather(attachments["row"]))
         return replace(self, alerts=self.alerts.filter(kept), attachments=attachments, offsets=())
+
+
+class Rejects(Sequence[Reject]):
+    """The rejects in `data`, which is at `offset` in its file. `spans` has the place and cause of each."""
+
+    def __init__(self, data: bytes, offset: int, spans: pl.DataFrame) -> None:
+        self._data, self._offset, self.spans = data, offset, spans
+
+    def __len__(self) -> int:
+        return self.spans.height
+
+    @overload
+    def __getitem__(self, index: int) -> Reject: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Rejects": ...
+    def __getitem__(self, index: int | slice) -> "Reject | Rejects":
+        if isinstance(index, slice):
+            return Rejects(self._data, self._offset, self.spans[index])
+        return self._reject(*self.spans.row(range(len(self))[index]))
+
+    def __iter__(self) -> Iterator[Reject]:
+        return (self._reject(*span) for span in self.spans.iter_rows())
+
+    def _reject(self, start: int, end: int, cause: str) -> Reject:
+        return Reject(self._offset + start, self._data[start:end], cause)
+
+    def frame(self) -> pl.DataFrame:
+        data = pl.lit(self._data).bin.slice("start", pl.col("end") - pl.col("start"))
+        return self.spans.select(
+            byte_offset=pl.col("start").cast(pl.Int64) + self._offset, cause="cause", data=data
+        )
+
+
+def as_frame(rejects: Sequence[Reject]) -> pl.DataFrame:
+    """Return the columns `byte_offset`, `cause` and `data`."""
+    if isinstance(rejects, Rejects):
+        return rejects.frame()
+    rows = [(reject.offset, reject.cause, reject.data) for reject in rejects]
+    return pl.DataFrame(rows, ["byte_offset", "cause", "data"], orient="row")

@@ -4,9 +4,14 @@ import polars as pl
 
 from alertsieve.alerts import ALERT_SCHEMA, ATTACHMENT_SCHEMA
 from alertsieve.formats.timestamps.dating import LATEST_TIME
-from alertsieve.formats.values.addresses import canonical_addresses
+from alertsieve.formats.values.addresses import (
+    ICMP,
+    WITH_PORTS,
+    WITHOUT_PORTS,
+    canonical_addresses,
+    protocol_name,
+)
 from alertsieve.formats.values.columns import any_value, beside, joined, respell
-from alertsieve.formats.values.protocols import ICMP, WITH_PORTS, WITHOUT_PORTS, protocol_name
 
 # What a format may say of a record. It leaves out the columns that it has nothing for.
 DRAFT_SCHEMA = pl.Schema(

@@ -20,8 +20,7 @@ from alertsieve.formats.values.columns import (
     respell,
 )
 from alertsieve.formats.values.json_objects import decoded, open_objects, plain, storable
-from alertsieve.formats.values.packets import Packets
-from alertsieve.formats.values.payloads import request_text, requests_in
+from alertsieve.formats.values.packets import Packets, request_text, requests_in
 
 CLAIMS = r'^(?:@cee: ?)?\{.*"event_type" ?:'
 

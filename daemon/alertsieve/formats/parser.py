@@ -8,6 +8,7 @@ from typing import Any
 from alertsieve.errors import UserError
 from alertsieve.formats import lines, wrong_files
 from alertsieve.formats.base import (
+    FORMAT_NAMES,
     Chunk,
     Ending,
     ParseContext,
@@ -17,7 +18,7 @@ from alertsieve.formats.base import (
     WrongFileError,
 )
 from alertsieve.formats.draft import NO_ALERTS, NO_ATTACHMENTS
-from alertsieve.formats.names import FORMAT_NAMES
+from alertsieve.formats.lines import in_windows
 from alertsieve.formats.snort.csv_layouts import checked_columns
 from alertsieve.formats.snort.maps import Maps
 from alertsieve.formats.text import read_text
@@ -25,7 +26,6 @@ from alertsieve.formats.timestamps.dating import Dating
 from alertsieve.formats.timestamps.zones import source_zone
 from alertsieve.formats.unified2.reader import read_unified2
 from alertsieve.formats.unified2.records import find_record, starts_like_record
-from alertsieve.formats.windows import in_windows
 
 # Less binary data than this may be a stretch of junk at the start of a log that is still growing.
 _ENOUGH_TO_JUDGE = 1024

@@ -6,14 +6,13 @@ import numpy as np
 import polars as pl
 
 from alertsieve.formats import eve
-from alertsieve.formats.base import EXCERPT, Chunk, ParseContext, Parsed
+from alertsieve.formats.base import EXCERPT, SPAN_SCHEMA, Chunk, ParseContext, Parsed, Rejects
 from alertsieve.formats.cef import reader as cef
 from alertsieve.formats.draft import NO_ATTACHMENTS, TIME_CAUSE, alerts_of, checked, combined
 from alertsieve.formats.envelopes import repeats
 from alertsieve.formats.envelopes.own_lines import without_own
 from alertsieve.formats.envelopes.syslog import PREFIX
 from alertsieve.formats.lines import MAX_LINE, TOO_LONG, Lines
-from alertsieve.formats.rejects import SPAN_SCHEMA, Rejects
 from alertsieve.formats.snort import alert_csv, alert_json, fast, full, syslog
 from alertsieve.formats.timestamps.dating import Dating
 from alertsieve.formats.values.columns import Numbers, any_value, beside

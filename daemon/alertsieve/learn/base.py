@@ -34,7 +34,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         self.classes_, codes = np.unique(y, return_inverse=True)
         X = self._fit_inputs(X)
         if self.sampler is not None:
-            from alertsieve.learn.sampling.resampling import resample
+            from alertsieve.learn.sampling.samplers import resample
 
             X, codes, weight = resample(self.sampler, X, codes, weight, self.seed)
         self._fit(X, codes, weight)

@@ -5,7 +5,8 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from alertsieve.errors import UserError
-from alertsieve.learn.names import MODEL_NAMES, SAMPLER_NAMES
+
+SAMPLER_NAMES = ("mas-oss", "mas-ncr", "smote", "adasyn", "svm-smote", "smote-enn")
 
 if TYPE_CHECKING:
     from alertsieve.learn.base import Classifier
@@ -52,7 +53,7 @@ MODELS = {
 def make_model(name: str, sampler: str | None = None, seed: int = 0) -> "Classifier":
     """An unfitted classifier, which resamples its training rows if `sampler` is given."""
     if name not in MODELS:
-        raise UserError(f"there is no model {name!r}; choose from {', '.join(MODEL_NAMES)}")
+        raise UserError(f"there is no model {name!r}; choose from {', '.join(MODELS)}")
     if sampler is not None and sampler not in SAMPLER_NAMES:
         raise UserError(f"there is no sampler {sampler!r}; choose from {', '.join(SAMPLER_NAMES)}")
     model: Classifier = resolve_name(MODELS[name].place)(sampler=sampler, seed=seed)

@@ -25,7 +25,7 @@ TYPES = {
     "iur": "alertsieve.learn.iur:IURScaler",
     "originality": "alertsieve.learn.originality:OriginalityDetector",
     "log-scaler": "alertsieve.learn.scaling:LogScaler",
-    "x-means": "alertsieve.learn.models.xmeans:XMeans",
+    "x-means": "alertsieve.learn.models.xmrf:XMeans",
 }
 _TAGS = {place: tag for tag, place in TYPES.items()}
 # Format 1 stored `module:Class`, with these classes.

@@ -13,8 +13,8 @@ from sqlalchemy import Connection
 
 from alertsieve import times
 from alertsieve.config.settings import Triage
+from alertsieve.formats.base import as_frame
 from alertsieve.formats.envelopes.repeats import LAST_ALERTS
-from alertsieve.formats.rejects import as_frame
 from alertsieve.pipeline.prepare import Prepared, Scored
 from alertsieve.pipeline.recent import Recent
 from alertsieve.pipeline.summaries import daily_totals, group_summaries, rule_hits

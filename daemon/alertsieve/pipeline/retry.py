@@ -13,9 +13,8 @@ from sqlalchemy import Connection
 from alertsieve import times
 from alertsieve.config.settings import Config
 from alertsieve.errors import UserError
-from alertsieve.formats.base import Parsed, ParserState
+from alertsieve.formats.base import Parsed, ParserState, as_frame
 from alertsieve.formats.parser import Parser
-from alertsieve.formats.rejects import as_frame
 from alertsieve.pipeline.commit import Stored
 from alertsieve.pipeline.pipeline import Pipeline
 from alertsieve.pipeline.sources import options_for

@@ -11,12 +11,11 @@ import polars as pl
 
 from alertsieve import times
 from alertsieve.config.settings import Config
-from alertsieve.features.clock import SensorClock
+from alertsieve.features.context import SensorClock
 from alertsieve.feedback import labelling, targets
 from alertsieve.feedback.actions import Author
 from alertsieve.pipeline.pipeline import Pipeline, as_parsed
-from alertsieve.replay.baselines import Baselines
-from alertsieve.replay.scorecard import Scorecard, score
+from alertsieve.replay.baselines import Baselines, Scorecard, score
 from alertsieve.tail.piece import Piece
 from alertsieve.training.trainer import train
 from alertsieve_db.database import Database

@@ -9,11 +9,11 @@ from contextlib import closing
 from alertsieve.admin.disk import DiskGuard
 from alertsieve.config.settings import Config
 from alertsieve.errors import UserError
+from alertsieve.forwarding.forwarder import Forwarding
 from alertsieve.pipeline.commit import Stored
 from alertsieve.pipeline.pipeline import Pipeline
 from alertsieve.pipeline.reconciling import Reconciler
 from alertsieve.service import process_tuning
-from alertsieve.service.forwarding import Forwarding
 from alertsieve.tail.live_reader import LiveReader
 from alertsieve.tail.piece import Conflict, Piece, Watch
 from alertsieve_db.database import Database

@@ -1,5 +1,6 @@
 """The pieces of SQL that views and queries share."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import BigInteger, ColumnElement, Select, case, exists, func, literal_column, select
@@ -18,6 +19,36 @@ undoing = actions.alias("undoing")
 IS_UNDOING = undoing.c.undoes == actions.c.id
 # Whether an action has not been undone.
 STANDS = ~exists().where(IS_UNDOING)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How one database writes the conversions that the views need. `{0}` is the value."""
+
+    dialect: str
+    time: str
+    day: str
+    json: str
+    create: str
+
+
+DIALECTS = {
+    "sqlite": Dialect(
+        dialect="sqlite",
+        time="strftime('%Y-%m-%dT%H:%M:%S', {0} / 1000000, 'unixepoch') || printf('.%06dZ', {0} % 1000000)",
+        day="date({0} * 86400, 'unixepoch')",
+        json="{0}",
+        create="CREATE VIEW",
+    ),
+    "postgresql": Dialect(
+        dialect="postgresql+psycopg",
+        time="(timestamptz 'epoch' + {0} / 1000000 * interval '1 s' + {0} % 1000000 * interval '1 us')",
+        day="(date 'epoch' + {0})",
+        json="CAST({0} AS jsonb)",
+        # Replacing keeps the grants, and users' own views on top of ours.
+        create="CREATE OR REPLACE VIEW",
+    ),
+}
 
 
 def named(**columns: Value) -> Query:

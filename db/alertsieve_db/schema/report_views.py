@@ -15,10 +15,10 @@ from sqlalchemy import (
     union_all,
 )
 
-from alertsieve_db.backends.dialects import Dialect
 from alertsieve_db.schema.decisions import Decision
 from alertsieve_db.schema.expressions import (
     IS_UNDOING,
+    Dialect,
     Query,
     Value,
     has_verdict,

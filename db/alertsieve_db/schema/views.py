@@ -6,9 +6,10 @@ from typing import Any
 
 from sqlalchemy import Connection, case, literal_column, make_url
 
-from alertsieve_db.backends.dialects import DIALECTS, Dialect
 from alertsieve_db.schema.expressions import (
+    DIALECTS,
     IS_RELEASED,
+    Dialect,
     Query,
     in_force,
     named,

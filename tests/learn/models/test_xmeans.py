@@ -3,7 +3,7 @@ import pytest
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 
-from alertsieve.learn.models.xmeans import XMeans
+from alertsieve.learn.models.xmrf import XMeans
 
 
 @pytest.mark.parametrize("count", [3, 7, 14])

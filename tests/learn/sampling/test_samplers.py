@@ -3,8 +3,7 @@ import pytest
 from imblearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
-from alertsieve.learn.sampling.resampling import resample
-from alertsieve.learn.sampling.samplers import MERGED, SAMPLERS, MixedSampler, make_sampler
+from alertsieve.learn.sampling.samplers import MERGED, SAMPLERS, MixedSampler, make_sampler, resample
 
 Y = np.repeat([0, 1], [500, 50])
 X = np.random.default_rng(0).normal(size=(550, 3)) + 1.2 * Y[:, None]

@@ -15,7 +15,7 @@ from alertsieve.admin.disk import DiskGuard
 from alertsieve.cli.options import TEXT, Checked, Decorator, json_option
 from alertsieve.cli.printing import print_json, print_table, progress, say, warn
 from alertsieve.cli.session import Session, with_session
-from alertsieve.formats.names import FORMAT_NAMES
+from alertsieve.formats.base import FORMAT_NAMES
 from alertsieve.pipeline.commit import Stored
 from alertsieve.pipeline.ingest import ingest as store_logs
 from alertsieve.pipeline.retry import retry as read_again

@@ -12,7 +12,7 @@ from alertsieve.cli.options import MOMENT, TEXT, json_option
 from alertsieve.cli.printing import percent, print_json, print_table, progress, say
 from alertsieve.cli.session import Session, with_session
 from alertsieve.demo.run import run_demo
-from alertsieve.learn.names import MODEL_NAMES, SAMPLER_NAMES
+from alertsieve.learn.registry import MODELS, SAMPLER_NAMES
 from alertsieve.pipeline.sources import watches
 from alertsieve.replay import truth
 from alertsieve.replay.simulation import replay as simulate
@@ -26,7 +26,7 @@ _BUDGET = click.FloatRange(0, 0.2, min_open=True)
 @click.command()
 @click.option(
     "--model",
-    type=click.Choice([*MODEL_NAMES, "auto"], case_sensitive=False),
+    type=click.Choice([*MODELS, "auto"], case_sensitive=False),
     help="By default, the active model's kind, or else xgboost.",
 )
 @click.option(

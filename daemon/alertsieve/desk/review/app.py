@@ -19,7 +19,7 @@ from alertsieve.desk.groups import Group
 from alertsieve.desk.queue import ORDERS, Listing, list_queue
 from alertsieve.desk.review import drawing
 from alertsieve.desk.review.actions import MUTE_LASTS, SCOPES, Cover, Sitting
-from alertsieve.desk.review.prompts import Ask, Confirm
+from alertsieve.desk.review.drawing import Ask, Confirm
 from alertsieve.errors import UserError
 from alertsieve.text import counted, plain
 from alertsieve_db.database import Database

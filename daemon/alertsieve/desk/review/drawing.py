@@ -1,6 +1,13 @@
-"""Groups and details as styled text. It is never read as markup, and control characters are escaped."""
+"""What `review` draws: groups, details and questions. Text is never read as markup."""
+
+from typing import ClassVar
 
 from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Vertical
+from textual.screen import ModalScreen
+from textual.widgets import Input, Static
 
 from alertsieve import times
 from alertsieve.desk.groups import Group
@@ -46,3 +53,38 @@ def details(sections: Sections) -> Text:
             text.append(f" {plain(name):{width}} ", "cyan").append(f" {plain(value)}\n")
     text.rstrip()
     return text
+
+
+class Confirm(ModalScreen[bool]):
+    BINDINGS: ClassVar[list[BindingType]] = [("y,enter", "answer(True)"), ("n,escape,q", "answer(False)")]
+
+    def __init__(self, question: str) -> None:
+        super().__init__()
+        self._question = question
+
+    def compose(self) -> ComposeResult:
+        yield Vertical(Static(f"{plain(self._question)}  (y/n)", markup=False))
+
+    def action_answer(self, agreed: bool) -> None:
+        self.dismiss(agreed)
+
+
+class Ask(ModalScreen[str]):
+    """Gives the empty string if it is cancelled."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [("escape", "cancel")]
+
+    def __init__(self, question: str, suggestion: str = "") -> None:
+        super().__init__()
+        self._question, self._suggestion = question, suggestion
+
+    def compose(self) -> ComposeResult:
+        yield Vertical(
+            Static(f"{plain(self._question)}  (Esc cancels)", markup=False), Input(self._suggestion)
+        )
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.dismiss(event.value.strip())
+
+    def action_cancel(self) -> None:
+        self.dismiss("")

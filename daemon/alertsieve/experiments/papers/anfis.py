@@ -10,13 +10,11 @@ import numpy as np
 
 from alertsieve.errors import UserError
 from alertsieve.experiments.data.labelled import Labelled
-from alertsieve.experiments.data.logs import labels_beside, read_log
-from alertsieve.experiments.data.tables import read_table
-from alertsieve.experiments.measures import fractions, share
+from alertsieve.experiments.data.tables import labels_beside, read_log, read_table
 from alertsieve.experiments.options import Options
 from alertsieve.experiments.papers import published
 from alertsieve.experiments.plots import membership_plot
-from alertsieve.experiments.report import Report, Table
+from alertsieve.experiments.report import Report, Table, fractions, share
 from alertsieve.learn.arrays import Array
 from alertsieve.learn.models.anfis.model import ANFIS, MAX_INPUTS
 

@@ -14,11 +14,10 @@ from alertsieve.experiments.data import public_tables
 from alertsieve.experiments.data.labelled import Labelled, encoded
 from alertsieve.experiments.data.request_tables import REQUEST_COLUMNS, encode_requests, requests_of
 from alertsieve.experiments.data.tables import read_tables
-from alertsieve.experiments.measures import fractions
 from alertsieve.experiments.options import Options
 from alertsieve.experiments.papers import published
 from alertsieve.experiments.plots import Plot, bar_plot, embed, scatter_plot
-from alertsieve.experiments.report import Report, Table
+from alertsieve.experiments.report import Report, Table, fractions
 from alertsieve.learn.arrays import Array
 from alertsieve.learn.models.emsm import EmSM
 from alertsieve.learn.models.xgboost_model import BoostedTrees

@@ -13,12 +13,11 @@ from sklearn.pipeline import make_pipeline
 
 from alertsieve.experiments.data.labelled import encoded
 from alertsieve.experiments.enrichment import Enricher
-from alertsieve.experiments.measures import fractions, percentages
 from alertsieve.experiments.options import Options
 from alertsieve.experiments.papers import published
 from alertsieve.experiments.papers.mas import MEASURES, read_imbalanced
 from alertsieve.experiments.plots import precision_recall_plot
-from alertsieve.experiments.report import Report, Table
+from alertsieve.experiments.report import Report, Table, fractions, percentages
 from alertsieve.learn.arrays import Array
 from alertsieve.learn.models.xgboost_model import BoostedTrees
 

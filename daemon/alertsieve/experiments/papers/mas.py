@@ -13,11 +13,10 @@ from alertsieve.experiments.data import public_tables
 from alertsieve.experiments.data.labelled import Labelled, encoded
 from alertsieve.experiments.data.tables import read_table
 from alertsieve.experiments.encoding import attribute_kind
-from alertsieve.experiments.measures import percentages
 from alertsieve.experiments.options import Options
 from alertsieve.experiments.papers import published
 from alertsieve.experiments.plots import Plot, embed, precision_recall_plot, scatter_plot
-from alertsieve.experiments.report import Report, Table
+from alertsieve.experiments.report import Report, Table, percentages
 from alertsieve.learn.arrays import Array
 from alertsieve.learn.registry import make_model
 from alertsieve.learn.sampling.samplers import MERGED, MERGED_RATIO, MixedSampler, make_sampler

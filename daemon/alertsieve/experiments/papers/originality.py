@@ -11,11 +11,10 @@ from alertsieve.errors import UserError
 from alertsieve.experiments.data import public_tables
 from alertsieve.experiments.data.labelled import MIN_ROWS, NORMAL, Labelled, encoded
 from alertsieve.experiments.data.tables import read_tables
-from alertsieve.experiments.measures import percentages
 from alertsieve.experiments.options import Options
 from alertsieve.experiments.papers import published
 from alertsieve.experiments.plots import scatter_plot
-from alertsieve.experiments.report import Report, Table
+from alertsieve.experiments.report import Report, Table, percentages
 from alertsieve.learn.arrays import Array
 from alertsieve.learn.originality import MAX_ROWS, VOTERS, OriginalityDetector
 from alertsieve.learn.sampling.thinning import thin

@@ -10,13 +10,11 @@ from sklearn.ensemble import RandomForestClassifier
 from alertsieve.experiments.baselines import XMeansBayes, XMeansOneR
 from alertsieve.experiments.data.labelled import encoded
 from alertsieve.experiments.data.tables import read_tables
-from alertsieve.experiments.measures import percentages
 from alertsieve.experiments.options import Options
 from alertsieve.experiments.papers import published
 from alertsieve.experiments.plots import bar_plot
-from alertsieve.experiments.report import Report, Table
-from alertsieve.learn.models.xmeans import XMeans
-from alertsieve.learn.models.xmrf import XMeansForest
+from alertsieve.experiments.report import Report, Table, percentages
+from alertsieve.learn.models.xmrf import XMeans, XMeansForest
 
 TEST_SHARE = 0.3
 TREES = 100

@@ -9,8 +9,14 @@ from pathlib import Path
 import polars as pl
 
 from alertsieve.errors import UserError
-from alertsieve.feedback.files.label_words import DECORATION, MEANINGS, meaning_of, word_of
-from alertsieve.feedback.files.text_files import in_frames, read_lines
+from alertsieve.feedback.files.text_files import (
+    DECORATION,
+    MEANINGS,
+    in_frames,
+    meaning_of,
+    read_lines,
+    word_of,
+)
 
 SEPARATORS = (",", ";", "\t", "|", " ")
 # How far down a title may push the header.

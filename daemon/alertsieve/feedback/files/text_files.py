@@ -1,4 +1,4 @@
-"""Reading a file of labels a little at a time."""
+"""Reading a file of labels a little at a time, and its words for true and false."""
 
 import io
 from collections.abc import Iterable, Iterator
@@ -16,6 +16,13 @@ MOST_LINES = 20_000_000
 LONGEST_LINE = 1 << 20
 _BLOCK = 1 << 18
 _ROWS_AT_A_TIME = 20_000
+
+# Letter case and these characters make no difference.
+DECORATION = r"[\s_'\"#-]"
+MEANINGS = {
+    **dict.fromkeys(("truepositive", "tp", "true", "1", "1.0", "yes"), True),
+    **dict.fromkeys(("falsepositive", "fp", "false", "0", "0.0", "no", "normal", "norm", "benign"), False),
+}
 
 
 def read_lines(path: Path, most: int = MOST_LINES) -> Iterator[str]:
@@ -47,3 +54,13 @@ def _blocks(path: Path, most: int) -> Iterator[str]:
             if size > MAX_BYTES or count > most:
                 raise UserError(f"{path} holds more than {MAX_BYTES >> 30} GiB or {most:,} lines: split it")
             yield block
+
+
+def word_of(text: pl.Expr) -> pl.Expr:
+    # KDD Cup 99 ends each label with a full stop.
+    return text.str.normalize("NFKC").str.to_lowercase().str.replace_all(DECORATION, "").str.strip_suffix(".")
+
+
+def meaning_of(word: pl.Expr) -> pl.Expr:
+    """Return whether a word means a true positive, or null if it says neither."""
+    return word.replace_strict(MEANINGS, default=None, return_dtype=pl.Boolean)

@@ -5,8 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from alertsieve.errors import UserError
-from alertsieve.feedback.files.label_words import meaning_of, word_of
-from alertsieve.feedback.files.text_files import in_frames, read_lines
+from alertsieve.feedback.files.text_files import in_frames, meaning_of, read_lines, word_of
 
 _SCHEMA = pl.Schema({"line": pl.Int64(), "text": pl.String()})
 _TEXT = pl.col("text")

@@ -6,9 +6,10 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from alertsieve.formats.cef.header import HEADER_KEYS
 from alertsieve.formats.values.columns import Numbers, beside, nulls, spread
 
+# The keys under which `extra` holds the header.
+HEADER_KEYS = frozenset(("vendor", "product", "version", "class_id", "severity", "log_host"))
 _KEY = r" [A-Za-z0-9_][A-Za-z0-9_.,\[\]-]*="
 _CUSTOM_LABEL = re.compile(r"(?:cs|cn|cfp|c6a|flex[A-Za-z]+|deviceCustom[A-Za-z6]+)[0-9]+Label")
 _CEF_ESCAPES = {"\\=": "=", "\\\\": "\\", "\\n": "\n", "\\r": "\r"}

@@ -8,7 +8,7 @@ from alertsieve.formats.snort.maps import Maps
 from alertsieve.formats.timestamps.dating import LATEST_TIME
 from alertsieve.formats.timestamps.stamps import read_stamps
 from alertsieve.formats.values.columns import any_value, beside, joined, per_distinct
-from alertsieve.formats.values.payloads import requests_in
+from alertsieve.formats.values.packets import requests_in
 from alertsieve.times import SECOND
 
 # These have columns, or say how to fill one. `dgmlen` is Snort 2's alone.

@@ -17,8 +17,7 @@ from alertsieve.formats.unified2.records import (
     split_records,
 )
 from alertsieve.formats.values.columns import Numbers, beside
-from alertsieve.formats.values.packets import Packets
-from alertsieve.formats.values.payloads import METHODS, request_in, request_text
+from alertsieve.formats.values.packets import METHODS, Packets, request_in, request_text
 
 _URI = 9
 _EXTRA_DATA_KINDS = {

@@ -1,5 +1,6 @@
-"""Just enough of the link, IP and transport headers to find a packet's length and payload."""
+"""Just enough of a packet's headers to find its length, its payload and the HTTP request in that."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from alertsieve.formats.values.columns import Numbers
+from alertsieve.formats.values.columns import Numbers, any_value, nulls
 
 _ETHERNET, _LINUX_COOKED, _LINUX_COOKED_2 = 1, 113, 276
 # Link types without an EtherType, and the size of their header.
@@ -20,6 +21,10 @@ _TCP, _GRE = 6, 47
 _IP_IN_IP = (4, 41)
 # The flags for a checksum, a key and a sequence number, each of which adds four bytes.
 _GRE_OPTIONS = 0xB0
+
+METHODS = (b"GET ", b"POST", b"PUT ", b"HEAD", b"DELE", b"OPTI", b"PATC", b"TRAC", b"CONN", b"PROP")
+
+_REQUEST_LINE = re.compile(rb"[A-Z]{3,10} ([^\r\n]{1,8192}) HTTP/[0-9]")
 
 
 @dataclass(frozen=True)
@@ -102,3 +107,24 @@ class Packets:
 def _among(values: Numbers, choices: tuple[int, ...]) -> NDArray[np.bool_]:
     found: NDArray[np.bool_] = np.logical_or.reduce([values == choice for choice in choices])
     return found
+
+
+def request_text(target: str, body: str) -> str:
+    # A target that the sensor has decoded can hold a newline, which would pass for the start of a body.
+    target = target.replace("\n", "%0A")
+    return (f"{target}\n{body}" if body else target).replace("\0", "\ufffd")
+
+
+def request_in(payload: bytes) -> str | None:
+    if not (line := _REQUEST_LINE.match(payload)):
+        return None
+    body = payload.partition(b"\r\n\r\n")[2]
+    return request_text(line[1].decode(errors="replace"), body.decode(errors="replace"))
+
+
+def requests_in(payloads: pl.Series) -> pl.Series:
+    requests = nulls(len(payloads)).alias("request")
+    if any_value(payloads):
+        rows = payloads.bin.head(4).is_in(METHODS).arg_true()
+        requests.scatter(rows, pl.Series(map(request_in, payloads.gather(rows).to_list()), dtype=pl.String))
+    return requests

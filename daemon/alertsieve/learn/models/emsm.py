@@ -7,7 +7,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from alertsieve.learn.arrays import Array
 from alertsieve.learn.base import Classifier
-from alertsieve.learn.sampling.resampling import resample
+from alertsieve.learn.sampling.samplers import resample
 
 
 @dataclass(kw_only=True, eq=False)

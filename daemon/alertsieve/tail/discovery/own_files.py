@@ -1,7 +1,8 @@
-"""Recognising the files that alertsieve writes itself, which must never be read back."""
+"""The files that are never read: alertsieve's own outputs, and what Suricata extracts from traffic."""
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +14,13 @@ from alertsieve.tail.files.content import open_content
 from alertsieve.tail.files.stamp import Stamp
 
 _SAMPLE_SIZE = 16 * 1024
+
+FILESTORE = "filestore"
+
+_BUCKET = re.compile(r"[0-9a-f]{2}")
+_BY_CHECKSUM = re.compile(r"[0-9a-f]{64}(?:\.|\Z)")
+# The first version's files, and the second's while they are incomplete.
+_BY_NUMBER = re.compile(r"file(?:\.\d+){1,2}(?:\.meta)?(?:\.tmp|\.gz)?")
 
 
 class OwnFiles:
@@ -54,3 +62,20 @@ def _begins_as_ours(path: str, _: Stamp | None) -> bool:
     except OSError:
         return False
     return bears_a_mark(first_line.decode(errors="replace"))
+
+
+def extracted_folders(folders: Collection[str]) -> set[str]:
+    """Those of a folder's folders that are a store, or the parts of one that has another name."""
+    is_store = "00" in folders and "ff" in folders
+    return {
+        name
+        for name in folders
+        if name == FILESTORE or (is_store and (name == "tmp" or _BUCKET.fullmatch(name)))
+    }
+
+
+def extracted_files(files: Collection[str]) -> set[str]:
+    """Those of a folder's files that are named as extracted ones are."""
+    found = set(filter(_BY_CHECKSUM.match, files))
+    # Beside a log that is called `file`, these are its rotations.
+    return found if "file" in files else found.union(filter(_BY_NUMBER.fullmatch, files))

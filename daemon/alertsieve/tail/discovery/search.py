@@ -9,11 +9,10 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from alertsieve.tail.discovery import filestore, names
+from alertsieve.tail.discovery import names, own_files
 from alertsieve.tail.discovery.folders import Folders
-from alertsieve.tail.discovery.grouping import File, Grouping, file_below
 from alertsieve.tail.discovery.own_files import OwnFiles
-from alertsieve.tail.discovery.survey import Choice, Found, Survey
+from alertsieve.tail.discovery.survey import Choice, File, Found, Grouping, Survey, file_below
 from alertsieve.tail.files.permission_errors import cannot_read
 from alertsieve.tail.piece import STANDARD_INPUT, Watch
 
@@ -137,7 +136,7 @@ class _Search:
         parent, _, leaf = pattern.rpartition("/")
         matches: Callable[[str], object] = re.compile(fnmatch.translate(leaf)).match
         for folder in self.folders.matching(pattern if leaf == "**" else parent or "/"):
-            if folder.startswith(f"{root}/") and filestore.NAME in folder[len(root) :].split("/"):
+            if folder.startswith(f"{root}/") and own_files.FILESTORE in folder[len(root) :].split("/"):
                 continue
             files, subfolders = self._list(watch, folder)
             folder = folder.rstrip("/")
@@ -201,13 +200,16 @@ class _Search:
         own = OwnFiles(watch.outputs).among(folder, listing)
         if with_extracted:
             return [name for name in listing.files if name not in own], []
-        extracted, stores = filestore.files_among(listing.files), filestore.folders_among(listing.folders)
+        extracted, stores = (
+            own_files.extracted_files(listing.files),
+            own_files.extracted_folders(listing.folders),
+        )
         if own:
             survey.passed_over[f"{folder}/{min(own, key=len)}"] = OWN_OUTPUT
         if extracted or stores:
-            survey.passed_over[f"{folder}/{filestore.NAME}" if filestore.NAME in stores else folder] = (
-                EXTRACTED
-            )
+            survey.passed_over[
+                f"{folder}/{own_files.FILESTORE}" if own_files.FILESTORE in stores else folder
+            ] = EXTRACTED
         return (
             [name for name in listing.files if name not in own and name not in extracted],
             [name for name in listing.folders if name not in stores and names.may_be_log(name)],

@@ -8,12 +8,12 @@ import polars as pl
 from sqlalchemy import JSON, Connection, Text, case, cast, func, literal, literal_column, or_, select, tuple_
 
 from alertsieve_db.backends import bulk
-from alertsieve_db.backends.dialects import DIALECTS
 from alertsieve_db.queries import selection
 from alertsieve_db.queries.filters import Filter
 from alertsieve_db.queries.records import Record, records
 from alertsieve_db.schema.decisions import FIRST_SUPPRESSED
 from alertsieve_db.schema.expressions import (
+    DIALECTS,
     IS_UNDOING,
     named,
     total,

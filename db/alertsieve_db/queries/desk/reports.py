@@ -2,9 +2,9 @@
 
 from sqlalchemy import Connection, FromClause, column, select, table
 
-from alertsieve_db.backends.dialects import DIALECTS
 from alertsieve_db.queries.filters import Filter
 from alertsieve_db.queries.records import Record, records
+from alertsieve_db.schema.expressions import DIALECTS
 from alertsieve_db.schema.report_views import REPORT_VIEWS, Scope
 
 # Each report, with the columns that it lists from the largest down.

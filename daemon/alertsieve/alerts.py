@@ -48,6 +48,10 @@ ATTACHMENT_SCHEMA = pl.Schema(
     }
 )
 
+NO_ALERTS = ALERT_SCHEMA.to_frame()
+NO_ATTACHMENTS = ATTACHMENT_SCHEMA.to_frame()
+
+
 # The two ends of a group. An absent end is the empty string, so that absent ends compare equal.
 SOURCE_END = pl.coalesce("src_ip", "src_name", pl.lit("")).alias("src")
 DESTINATION_END = pl.coalesce("dst_ip", "dst_name", pl.lit("")).alias("dst")

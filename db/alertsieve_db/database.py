@@ -79,9 +79,6 @@ class Database:
         with self.translate_errors():
             self.backend.unlock(name)
 
-    def unlock_all(self) -> None:
-        self.backend.unlock_all()
-
     def close(self) -> None:
         self.backend.unlock_all()
         self.backend.engine.dispose()

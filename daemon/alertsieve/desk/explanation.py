@@ -14,7 +14,6 @@ from alertsieve.serialising.results import from_row
 from alertsieve.times import Time
 from alertsieve.triage import model_archive, verdicts
 from alertsieve.triage.memory import LAPSE_WORDS
-from alertsieve.triage.model import Model
 from alertsieve.triage.rules import Rule
 from alertsieve_db.queries import models
 from alertsieve_db.queries.desk import history, rules
@@ -100,7 +99,7 @@ class Explanation:
 
 
 def explain(connection: Connection, alert: Details) -> Explanation:
-    model, moved, fired = _model(connection, alert.model_id), [], []
+    model, moved, fired = model_archive.usable(models.data(connection, alert.model_id or 0)), [], []
     if model:
         inputs = model.inputs(alert.as_frame(), unpack(pl.Series([alert.context], dtype=pl.Binary)))[0]
         if hasattr(model.scorer, "contributions"):
@@ -119,13 +118,6 @@ def explain(connection: Connection, alert: Details) -> Explanation:
         rules=tuple(FuzzyRule(text, round(strength, 4)) for text, strength in fired),
         nearest=nearest_labelled(connection, alert),
     )
-
-
-def _model(connection: Connection, model_id: int | None) -> Model | None:
-    try:
-        return model_archive.load(data) if (data := model_id and models.data(connection, model_id)) else None
-    except model_archive.UnusableModelError:
-        return None
 
 
 def _deciding_row(connection: Connection, alert: Details, threshold: float | None) -> str:

@@ -9,6 +9,7 @@ from typing import Any, overload
 import polars as pl
 from numpy.typing import ArrayLike
 
+from alertsieve.alerts import NO_ALERTS, NO_ATTACHMENTS
 from alertsieve.errors import UserError
 from alertsieve.formats.snort.maps import Maps
 
@@ -111,6 +112,14 @@ class Parsed:
     offsets: ArrayLike = ()
     # An alert that was read from the start of a record, where the first of `alerts` is the whole of it.
     corrects: pl.DataFrame | None = None
+
+    @classmethod
+    def nothing(cls, state: ParserState | None = None) -> "Parsed":
+        return cls(NO_ALERTS.clone(), NO_ATTACHMENTS.clone(), (), 0, 0, dict(state or {}))
+
+    @property
+    def record_count(self) -> int:
+        return self.alerts.height + self.attachments.height
 
     def without(self, dropped: pl.Series) -> "Parsed":
         """The same, less the alerts for which a mask is true and their attachments."""

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from alertsieve.alerts import ALERT_SCHEMA, ATTACHMENT_SCHEMA
+from alertsieve.alerts import ALERT_SCHEMA
 from alertsieve.formats.timestamps.dating import LATEST_TIME
 from alertsieve.formats.values.addresses import (
     ICMP,
@@ -33,9 +33,6 @@ DRAFT_SCHEMA = pl.Schema(
 )
 # Stands for a port or id that is there but is not a number.
 NOT_A_NUMBER = -1
-
-NO_ALERTS = ALERT_SCHEMA.to_frame()
-NO_ATTACHMENTS = ATTACHMENT_SCHEMA.to_frame()
 
 _NULL_DRAFT = DRAFT_SCHEMA.to_frame()
 _NO_TEXT = ("", "(null)", "none", "no msg in rule")

@@ -17,7 +17,6 @@ from alertsieve.formats.base import (
     ReadOptions,
     WrongFileError,
 )
-from alertsieve.formats.draft import NO_ALERTS, NO_ATTACHMENTS
 from alertsieve.formats.lines import in_windows
 from alertsieve.formats.snort.csv_layouts import checked_columns
 from alertsieve.formats.snort.maps import Maps
@@ -55,11 +54,11 @@ class Parser:
         named = self._options.format
         finished = chunk.ending in (Ending.LAST, Ending.CLOSED)
         if not chunk.data:
-            return _nothing(state)
+            return Parsed.nothing(state)
         if chunk.offset == 0:
             wrong_files.refuse_known_kinds(chunk.data)
             if not finished and len(chunk.data) < 8 and _may_be_binary(chunk.data):
-                return _nothing(state)
+                return Parsed.nothing(state)
             if starts_like_record(chunk.data):
                 if named not in (None, "unified2"):
                     raise WrongFileError(f"this file is a unified2 spool, not a {named} log")
@@ -75,7 +74,7 @@ class Parser:
             if finished or len(chunk.data) >= _ENOUGH_TO_JUDGE:
                 raise WrongFileError("this file is binary data of an unknown kind, not an alert log")
             # It may be a spool that starts in mid-record, whose events must not be taken for lines.
-            return _nothing(state)
+            return Parsed.nothing(state)
         return parsed
 
     def retry(self, data: bytes, state: ParserState, modified: float) -> Parsed:
@@ -102,7 +101,7 @@ class Parser:
         if found.overflowing:
             next_state["dropping"] = True
         if found.text.is_empty():
-            return replace(_nothing(next_state), consumed=found.consumed)
+            return replace(Parsed.nothing(next_state), consumed=found.consumed)
 
         ahead = partial(chunk.samples_from, found.consumed)
         context = ParseContext(self._columns, self._maps, chunk.modified, next_state, self._own_mark)
@@ -112,7 +111,3 @@ class Parser:
 
 def _may_be_binary(head: bytes) -> bool:
     return head.startswith(b"\0") or wrong_files.may_become_signature(head)
-
-
-def _nothing(state: ParserState) -> Parsed:
-    return Parsed(NO_ALERTS.clone(), NO_ATTACHMENTS.clone(), (), 0, 0, dict(state))

@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
+from alertsieve.alerts import NO_ATTACHMENTS
 from alertsieve.formats import eve
 from alertsieve.formats.base import EXCERPT, SPAN_SCHEMA, Chunk, ParseContext, Parsed, Rejects
 from alertsieve.formats.cef import reader as cef
-from alertsieve.formats.draft import NO_ATTACHMENTS, TIME_CAUSE, alerts_of, checked, combined
+from alertsieve.formats.draft import TIME_CAUSE, alerts_of, checked, combined
 from alertsieve.formats.envelopes import repeats
 from alertsieve.formats.envelopes.own_lines import without_own
 from alertsieve.formats.envelopes.syslog import PREFIX

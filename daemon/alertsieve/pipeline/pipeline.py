@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 
 import polars as pl
 
-from alertsieve.alerts import ALERT_SCHEMA, ATTACHMENT_SCHEMA
+from alertsieve.alerts import ALERT_SCHEMA
 from alertsieve.config.settings import Triage
 from alertsieve.formats.base import Parsed
 from alertsieve.pipeline.commit import Committer, Stored
@@ -24,7 +25,7 @@ def as_parsed(alerts: pl.DataFrame) -> Parsed:
         pl.col(name).cast(kind) if name in alerts.columns else pl.lit(None, kind).alias(name)
         for name, kind in ALERT_SCHEMA.items()
     )
-    return Parsed(whole, ATTACHMENT_SCHEMA.to_frame(), (), 0, 0, {})
+    return replace(Parsed.nothing(), alerts=whole)
 
 
 class Pipeline:

@@ -9,10 +9,10 @@ import polars as pl
 from sqlalchemy import Connection, Row
 
 from alertsieve.digests import row_digests
+from alertsieve.formats.base import Parsed
 from alertsieve.pipeline.duplicates import Duplicates
 from alertsieve.pipeline.prepare import GROUP_COLUMNS
 from alertsieve.tail.piece import Conflict, Piece
-from alertsieve.tail.reading.base import nothing
 from alertsieve_db.database import Database
 from alertsieve_db.queries.ingest import corrections, streams
 
@@ -41,12 +41,12 @@ class Reconciler:
             if piece.parsed.corrects is not None:
                 # The extra lock tells the pipeline that the groups which it remembers are out of date.
                 yield Piece(
-                    piece.sensor, piece.source_id, piece.path, nothing(), also=(partial(_lock, piece),)
+                    piece.sensor, piece.source_id, piece.path, Parsed.nothing(), also=(partial(_lock, piece),)
                 )
                 piece, in_flight = _corrected(self._database, piece), None
             if (richer := piece.richer) and piece.parsed.alerts.height:
                 if in_flight and in_flight.source_id in richer.names:
-                    yield Piece(piece.sensor, piece.source_id, piece.path, nothing())
+                    yield Piece(piece.sensor, piece.source_id, piece.path, Parsed.nothing())
                 if piece.source_id not in self._duplicates:
                     self._duplicates[piece.source_id] = Duplicates(self._database, piece.source_id)
                 piece = self._duplicates[piece.source_id].removed_from(piece, richer)

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Collection
 
-from alertsieve.formats.base import WrongFileError
+from alertsieve.formats.base import Parsed, WrongFileError
 from alertsieve.formats.parser import Parser
 from alertsieve.tail.discovery import names
 from alertsieve.tail.discovery.survey import Choice, Found
@@ -15,7 +15,7 @@ from alertsieve.tail.gaps import Gaps, Losses
 from alertsieve.tail.piece import Piece, Problem, printable
 from alertsieve.tail.positions.ledger import Ledger
 from alertsieve.tail.positions.source_record import SourceRecord
-from alertsieve.tail.reading.base import FileInSource, Outcome, Step, nothing
+from alertsieve.tail.reading.base import FileInSource, Outcome, Step
 from alertsieve.tail.reading.job import FileJob
 from alertsieve.tail.reading.sniffing import SAMPLE_SIZE
 from alertsieve_db.queries.ingest.positions import Advance, Checkpoint, FileRow
@@ -233,7 +233,7 @@ class Source:
         if step.read is None and step.outcome is not Outcome.SEARCHING:
             return None
         # A search gives a piece without records, which tells the caller how far it has got.
-        parsed = step.read.parsed if step.read else nothing()
+        parsed = step.read.parsed if step.read else Parsed.nothing()
         checkpoint = self._checkpoint(job, step.read.advances) if step.read else Checkpoint()
         path = printable(job.at.file.path)
         return Piece(self.found.watch.sensor, self.record.id(), path, parsed, step.size, checkpoint)

@@ -127,9 +127,7 @@ def _incumbent(database: Database) -> Incumbent | None:
         if model_id is None or (row := models.describe(connection, model_id)) is None:
             return None
         data = models.data(connection, model_id)
-    try:
-        model = model_archive.load(data or b"")
-    except model_archive.UnusableModelError:
+    if (model := model_archive.usable(data)) is None:
         return None  # Triage cannot load it either, so any model is better.
     return Incumbent(model_id, model, row["sampler"], row["created_at"], switches.model_halted is not None)
 

@@ -4,7 +4,7 @@ import io
 import threading
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pkgutil import resolve_name
 from typing import Any
 
@@ -109,6 +109,13 @@ def load(data: bytes) -> Model:
         blank = ALERT_SCHEMA.to_frame().clear(1).with_columns(rule=pl.lit(""))
         model.assess(blank, np.zeros((1, len(CONTEXT)), np.uint8))
     return model
+
+
+def usable(data: bytes | None) -> Model | None:
+    """The same, or None if it is gone or cannot be loaded."""
+    with suppress(UnusableModelError):
+        return load(data or b"")
+    return None
 
 
 def verify(data: bytes) -> None:

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 
 class Backend(ABC):
+    """The defaults suit a database with one user and one writer at a time, as SQLite is."""
+
     name: str
     engine: Engine
     driver_error: type[Exception]
@@ -35,28 +37,25 @@ class Backend(ABC):
     @abstractmethod
     def unlock_all(self) -> None: ...
 
-    @abstractmethod
-    def require_unicode(self, connection: Connection) -> None:
+    def require_unicode(self, connection: Connection) -> None:  # noqa: B027
         """Raise unless the database can hold any character."""
 
     @abstractmethod
     def origin(self, connection: Connection) -> str:
         """What tells this database from a restored copy of it."""
 
-    @abstractmethod
     def owns(self, connection: Connection, table: str) -> bool:
         """Whether the user may alter a table."""
+        return True
 
-    @abstractmethod
     def may(self, connection: Connection, right: str, table: str) -> bool:
         """Whether the user has a right, such as DELETE, on a table."""
+        return True
 
-    @abstractmethod
-    def serialise(self, connection: Connection, name: str) -> None:
+    def serialise(self, connection: Connection, name: str) -> None:  # noqa: B027
         """Wait until no other transaction has called this with the same name."""
 
-    @abstractmethod
-    def go_by_index(self, connection: Connection) -> None:
+    def go_by_index(self, connection: Connection) -> None:  # noqa: B027
         """Find rows through their indexes for the rest of the transaction, however many are wanted."""
 
     @abstractmethod

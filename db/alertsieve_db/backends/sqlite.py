@@ -131,24 +131,9 @@ class SQLite(Backend):
         except OSError as error:
             raise Unavailable(f"database {self.name}: cannot lock {folder}: {error.strerror}") from error
 
-    def require_unicode(self, connection: Connection) -> None:
-        """Each of SQLite's encodings can."""
-
     def origin(self, connection: Connection) -> str:
         """The same for every file, so that it can be moved. `backup` marks its copies instead."""
         return "sqlite"
-
-    def owns(self, connection: Connection, table: str) -> bool:
-        return True
-
-    def may(self, connection: Connection, right: str, table: str) -> bool:
-        return True
-
-    def serialise(self, connection: Connection, name: str) -> None:
-        """SQLite has one writer at a time already."""
-
-    def go_by_index(self, connection: Connection) -> None:
-        """SQLite does so already."""
 
     def allocate_ids(self, connection: Connection, table: Table, count: int) -> int:
         cursor = driver_cursor(connection)

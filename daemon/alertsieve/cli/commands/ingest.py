@@ -153,7 +153,7 @@ def parse(session: Session, paths: tuple[str, ...], **options: Any) -> None:
             )
             for reject in parsed.rejects:
                 warn(f"Warning: {piece.path}, byte {reject.offset}: {reject.cause}")
-            if parsed.alerts.height or parsed.rejects or parsed.skipped or parsed.attachments.height:
+            if parsed.record_count or parsed.rejects or parsed.skipped:
                 has_alerts[piece.path] = has_alerts.get(piece.path, False) or parsed.alerts.height > 0
         problems = [(problem.fatal, problem.path, problem.message) for problem in reader.problems()]
     sys.stdout.buffer.flush()

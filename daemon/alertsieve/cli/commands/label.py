@@ -23,19 +23,13 @@ from alertsieve.feedback.actions import Author
 from alertsieve.feedback.files.darpa import label_alerts
 from alertsieve.feedback.files.darpa_list import read_list
 from alertsieve.feedback.files.label_file import read_labels
+from alertsieve.feedback.files.text_files import MEANINGS
 from alertsieve.feedback.labelling import Outcome
 from alertsieve.feedback.targets import Coverage
 from alertsieve.text import counted, in_groups
 from alertsieve_db.queries.filters import Filter
 
-_LABELS = {
-    "true-positive": True,
-    "false-positive": False,
-    "tp": True,
-    "fp": False,
-    "true": True,
-    "false": False,
-}
+_LABELS = ("true-positive", "false-positive", "tp", "fp", "true", "false")
 _FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 
 
@@ -44,7 +38,7 @@ _FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 @click.option(
     "--as",
     "word",
-    type=click.Choice(list(_LABELS), case_sensitive=False),
+    type=click.Choice(_LABELS, case_sensitive=False),
     metavar="true-positive|false-positive",
     help="The label; tp and fp will do.",
 )
@@ -93,7 +87,7 @@ def label(
       alertsieve label --signature 1:2003068 --src 10.0.0.0/8 --as fp --dry-run
       alertsieve label --darpa tcpdump.list --timezone America/New_York
     """
-    match = replace(match, ids=ids or None)
+    match, is_true = replace(match, ids=ids or None), bool(word and MEANINGS[word.replace("-", "")])
     if file or darpa:
         if word or attack_type or (file and (darpa or match)):
             raise click.UsageError(
@@ -103,7 +97,7 @@ def label(
         raise click.UsageError("say which alerts: give ids, --group, filters, --file or --darpa")
     elif word is None:
         raise click.UsageError("give the label: --as true-positive or --as false-positive")
-    elif attack_type and not _LABELS[word]:
+    elif attack_type and not is_true:
         raise click.UsageError("--type names an attack, so it goes with --as true-positive")
 
     database = session.open()
@@ -113,9 +107,7 @@ def label(
         connections = read_list(darpa, timezone or session.config.timezone)
         target = targets.of_alerts(database, label_alerts(database, connections, match, literal=literal_key))
     else:
-        target = targets.by_filter(database, match).labelled(
-            is_true=_LABELS[str(word)], attack_type=attack_type
-        )
+        target = targets.by_filter(database, match).labelled(is_true=is_true, attack_type=attack_type)
         target = replace(target, overrules=target.overrules or replace_true)
 
     origin = "file" if file else "darpa" if darpa else "analyst"

@@ -16,6 +16,7 @@ from alertsieve.learn.registry import MODELS, SAMPLER_NAMES
 from alertsieve.pipeline.sources import watches
 from alertsieve.replay import truth
 from alertsieve.replay.simulation import replay as simulate
+from alertsieve.text import counted
 from alertsieve.training.trainer import train as train_model
 from alertsieve_db.queries.filters import Filter
 
@@ -128,7 +129,7 @@ def replay(
         return
     say(
         f"Replayed {result.alerts:,} alerts over {result.days:.1f} days, "
-        f"with {result.group_labels:,} group labels and {result.trainings} trainings."
+        f"with {result.group_labels:,} group labels and {counted(result.trainings, 'training')}."
     )
     rows = [
         {

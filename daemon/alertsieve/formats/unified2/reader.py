@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from alertsieve.alerts import ATTACHMENT_SCHEMA
+from alertsieve.alerts import ATTACHMENT_SCHEMA, NO_ATTACHMENTS
 from alertsieve.formats.base import MAX_RECORD, Chunk, Ending, Parsed, ParserState, Reject
-from alertsieve.formats.draft import NO_ATTACHMENTS, alerts_of, checked, combined
+from alertsieve.formats.draft import alerts_of, checked, combined
 from alertsieve.formats.snort.maps import Maps
 from alertsieve.formats.unified2.events import Bodies, read_events
 from alertsieve.formats.unified2.records import (

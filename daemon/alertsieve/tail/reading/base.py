@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
-from alertsieve.alerts import ALERT_SCHEMA, ATTACHMENT_SCHEMA
 from alertsieve.formats.base import Chunk, Ending, Parsed
 from alertsieve.formats.parser import Parser
 from alertsieve.tail.discovery.survey import Found
@@ -76,8 +75,3 @@ class Step(NamedTuple):
     read: Read | None = None
     # The bytes on disk that the step has accounted for.
     size: int = 0
-
-
-@cache
-def nothing() -> Parsed:
-    return Parsed(ALERT_SCHEMA.to_frame(), ATTACHMENT_SCHEMA.to_frame(), (), 0, 0, {})

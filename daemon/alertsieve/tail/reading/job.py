@@ -11,7 +11,7 @@ from alertsieve.tail.positions import fingerprint
 from alertsieve.tail.positions.ledger import Generation
 from alertsieve.tail.positions.matching import Match
 from alertsieve.tail.reading import joining, sniffing, unfinished
-from alertsieve.tail.reading.base import FileInSource, Outcome, Read, Step, nothing
+from alertsieve.tail.reading.base import FileInSource, Outcome, Read, Step
 from alertsieve.tail.reading.locating import Search, locate
 
 CHUNK_SIZE = 8 << 20
@@ -106,7 +106,7 @@ class FileJob:
         elif content.origin and file.place is None and not remnant and not self.at.more_may_come:
             raise WrongFileError("this file holds nothing but zero bytes")
         if read or self._is_worth_saving():
-            return Step(Outcome.DONE, read or Read(nothing(), ()), file.cover(self.stamp.size))
+            return Step(Outcome.DONE, read or Read(Parsed.nothing(), ()), file.cover(self.stamp.size))
         file.covered = self.stamp.size
         return Step(Outcome.DONE)
 
@@ -192,7 +192,7 @@ class FileJob:
         """Keep an incomplete last record as a reject, without reading past it."""
         chunk = self.at.chunk(remnant, match.position, Ending.CLOSED)
         parsed = unfinished.parse(self.at.parser, self._file.content(), chunk, match.generation.state)
-        if sniffing.record_count(parsed):
+        if parsed.record_count:
             return self._advance(match, remnant, Read(parsed, ()))
         advance = self.at.ledger.pass_over(match.generation, remnant, joined=False)
         self._file.move_to(match.generation, match.position, match.edges)

@@ -8,7 +8,7 @@ from alertsieve.formats.parser import Parser
 from alertsieve.tail.files.log_file import LogFile, Place, Start
 from alertsieve.tail.positions import fingerprint
 from alertsieve.tail.reading.base import FileInSource, Read
-from alertsieve.tail.reading.sniffing import SAMPLE_SIZE, record_count
+from alertsieve.tail.reading.sniffing import SAMPLE_SIZE
 
 # A packet, which may be all zero bytes, is no longer than this.
 _MOST_ZEROS = 1 << 16
@@ -66,7 +66,7 @@ def join_to_known_file(at: FileInSource) -> Read | None:
         return None
     end = fingerprint.record_end(cut.joined_to(data), len(cut.remnant.data))
     parsed = _parse(at, cut, data[: max(end - cut.lead, 0)], Ending.QUIET)
-    return _joined(at, cut, parsed) if record_count(parsed) and parsed.alerts.height <= 1 else None
+    return _joined(at, cut, parsed) if parsed.record_count and parsed.alerts.height <= 1 else None
 
 
 def goes_on_in_next_file(at: FileInSource, remnant: bytes) -> bool:
@@ -122,6 +122,6 @@ def _continues(parser: Parser, cut: Cut, start: bytes) -> bool:
     try:
         apart = parser.parse(replace(cut.remnant, data=start, offset=0), {})
     except WrongFileError:
-        return record_count(joined) > 0 and not joined.rejects
-    separately = record_count(parser.parse(cut.remnant, cut.state)) + record_count(apart)
-    return record_count(joined) > separately and len(joined.rejects) <= len(apart.rejects)
+        return joined.record_count > 0 and not joined.rejects
+    separately = parser.parse(cut.remnant, cut.state).record_count + apart.record_count
+    return joined.record_count > separately and len(joined.rejects) <= len(apart.rejects)

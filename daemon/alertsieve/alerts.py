@@ -7,7 +7,7 @@ ALERT_SCHEMA = pl.Schema(
         # Microseconds since the epoch, UTC. Never null.
         "time": pl.Int64(),
         # What groups share: "gid:sid", or "vendor|product|class id" for CEF without those. Never null.
-        "rule": pl.String(),
+        "signature_key": pl.String(),
         "gid": pl.Int64(),
         "sid": pl.Int64(),
         "rev": pl.Int64(),
@@ -53,5 +53,5 @@ NO_ATTACHMENTS = ATTACHMENT_SCHEMA.to_frame()
 
 
 # The two ends of a group. An absent end is the empty string, so that absent ends compare equal.
-SOURCE_END = pl.coalesce("src_ip", "src_name", pl.lit("")).alias("src")
-DESTINATION_END = pl.coalesce("dst_ip", "dst_name", pl.lit("")).alias("dst")
+SRC_END = pl.coalesce("src_ip", "src_name", pl.lit("")).alias("src")
+DST_END = pl.coalesce("dst_ip", "dst_name", pl.lit("")).alias("dst")

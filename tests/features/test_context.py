@@ -58,7 +58,9 @@ def random_alerts(count):
         name: [f"10.0.0.{host}" for host in chance.zipf(1.5, count) % 200] for name in ("src_ip", "dst_ip")
     }
     return as_parsed(
-        pl.DataFrame({"time": times + 10**15, "rule": chance.integers(0, 9, count).astype(str), **ends})
+        pl.DataFrame(
+            {"time": times + 10**15, "signature_key": chance.integers(0, 9, count).astype(str), **ends}
+        )
     ).alerts
 
 
@@ -74,7 +76,7 @@ def test_features_survive_any_batch_size_and_a_restart_after_each_batch(size):
 def test_a_scan_shows_in_its_sources_fan_out():
     targets = [f"10.1.0.{host}" for host in range(100)]
     scan = pl.DataFrame(
-        {"time": range(10**15, 10**15 + 100), "rule": "1:1", "src_ip": "10.9.9.9", "dst_ip": targets}
+        {"time": range(10**15, 10**15 + 100), "signature_key": "1:1", "src_ip": "10.9.9.9", "dst_ip": targets}
     )
     last = dict(
         zip(

@@ -8,7 +8,7 @@ from alertsieve.config.settings import Triage
 from alertsieve.formats.base import Chunk, Ending, ReadOptions
 from alertsieve.formats.parser import Parser
 from alertsieve.pipeline.pipeline import Pipeline, as_parsed
-from alertsieve.tail.piece import Piece
+from alertsieve.tail.batch import Batch
 from alertsieve_db.database import Database
 from alertsieve_db.errors import Unavailable
 from tests.site import Site, line, next_day, steady
@@ -24,7 +24,7 @@ def batches(lines, size, on_save=None):
     data = "".join(getattr(alert, "line", alert) for alert in lines).encode()
     alerts = Parser(ReadOptions(timezone="UTC")).parse(Chunk(data, 0, Ending.CLOSED, 2e9), {}).alerts
     return [
-        Piece("edge", 1, "log", as_parsed(part), also=(on_save,) if on_save else ())
+        Batch("edge", 1, "log", as_parsed(part), also=(on_save,) if on_save else ())
         for part in alerts.iter_slices(size)
     ]
 
@@ -59,7 +59,7 @@ def test_a_failed_commit_leaves_no_trace_in_the_context(site):
         with pytest.raises(Unavailable):
             list(pipeline.store(batches(steady(20, start=300), 5, fail)))
         list(pipeline.store(batches(steady(20, start=300), 5)))
-        list(pipeline.store([Piece("other", 2, "log", part.parsed) for part in batches(steady(25), 25)]))
+        list(pipeline.store([Batch("other", 2, "log", part.parsed) for part in batches(steady(25), 25)]))
     contexts = site.column("SELECT context FROM alert_rows ORDER BY id")
     assert contexts[:25] == contexts[25:]
 

@@ -10,9 +10,9 @@ from sqlalchemy import event as sql_event
 from sqlalchemy import text
 
 from alertsieve.formats.base import ReadOptions
+from alertsieve.tail.batch import Watch
 from alertsieve.tail.files.stamp import SETTLE_SECONDS
 from alertsieve.tail.live_reader import LiveReader
-from alertsieve.tail.piece import Watch
 from alertsieve.tail.reader import Reader
 from alertsieve_db.database import Database
 
@@ -81,7 +81,7 @@ def open_copy(empty_database, folder):
 
 
 class Tail:
-    """Does what the pipeline does with a reader's pieces."""
+    """Does what the pipeline does with a reader's batches."""
 
     def __init__(
         self, database, *patterns, follow=True, sensor="s", options=OPTIONS, archive=None, outputs=()
@@ -91,24 +91,24 @@ class Tail:
         self._arguments = [Watch(str(each), sensor, options, *more) for each in patterns], database
         self._kind = LiveReader if follow else Reader
         self.reader = self._kind(*self._arguments)
-        self.pieces = []
+        self.batches = []
         with database.write() as connection:
             connection.execute(text("CREATE TABLE IF NOT EXISTS seen (place INTEGER, sid BIGINT)"))
 
-    def commit(self, piece):
+    def commit(self, batch):
         with self.database.write() as connection:
-            piece.save(connection)
+            batch.save(connection)
             first = connection.scalar(text("SELECT count(*) FROM seen"))
             if rows := [
-                {"place": at, "sid": sid} for at, sid in enumerate(piece.parsed.alerts["sid"], first)
+                {"place": at, "sid": sid} for at, sid in enumerate(batch.parsed.alerts["sid"], first)
             ]:
                 connection.execute(text("INSERT INTO seen VALUES (:place, :sid)"), rows)
-        self.pieces.append(piece)
+        self.batches.append(batch)
 
     def read(self):
         """Store what is new, and return everything that the database holds."""
-        for piece in self.reader.pieces():
-            self.commit(piece)
+        for batch in self.reader.batches():
+            self.commit(batch)
         return self.stored()
 
     def stored(self):
@@ -117,7 +117,7 @@ class Tail:
 
     @property
     def rejects(self):
-        return [reject for piece in self.pieces for reject in piece.parsed.rejects]
+        return [reject for batch in self.batches for reject in batch.parsed.rejects]
 
     def restart(self):
         self.reader.close()

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from alertsieve.formats.base import ReadOptions
-from alertsieve.tail.piece import Watch
+from alertsieve.tail.batch import Watch
 from alertsieve.tail.positions import fingerprint
 from alertsieve.tail.reader import Reader
 from alertsieve.tail.reading import job, locating
@@ -106,7 +106,7 @@ def test_without_a_database_copies_are_read_too(folder):
     for name in ("alert", "alert.1", "other"):
         append(folder / name, lines([1, 2]))
     reader = Reader([Watch(str(folder), "s", OPTIONS)], None)
-    assert [sid for piece in reader.pieces() for sid in piece.parsed.alerts["sid"]] == [1, 2] * 3
+    assert [sid for batch in reader.batches() for sid in batch.parsed.alerts["sid"]] == [1, 2] * 3
     reader.close()
 
 
@@ -117,7 +117,7 @@ def test_a_log_without_years_is_dated_from_its_far_end(ingest, log, monkeypatch,
     append(log, pack(b"".join(day + line(1)[10:] for day in days)))
     os.utime(log, (0, 1733000000))  # 30 November 2024
     tail = ingest(log, options=ReadOptions(timezone="UTC"))
-    assert tail.pieces[0].parsed.alerts["time"][0] == 1700474400_000000  # 20 November 2023
+    assert tail.batches[0].parsed.alerts["time"][0] == 1700474400_000000  # 20 November 2023
 
 
 def test_a_restart_reads_only_the_edges_of_a_large_log(follow, log, monkeypatch, bytes_read):
@@ -142,7 +142,7 @@ def test_a_restart_reads_nothing_of_old_files(follow, folder, bytes_read):
     assert tail.read() == list(range(1, 41))
     tail.restart()
     bytes_read.clear()
-    assert not list(tail.reader.pieces())
+    assert not list(tail.reader.batches())
     assert not bytes_read
 
 

@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from alertsieve.tail import crowd, twins
+from alertsieve.tail.batch import Watch
 from alertsieve.tail.files import rotation
 from alertsieve.tail.live_reader import LiveReader
-from alertsieve.tail.piece import Watch
 from alertsieve_db.database import Database
 from alertsieve_db.queries.ingest import positions
 from tests.tail.harness import OPTIONS, append, compress, line, lines, settle
@@ -122,7 +122,7 @@ def test_a_numbered_log_that_has_its_own_sensor_is_not_taken_for_a_rotation(data
 
     paths = {"a": write(folder / "eve.json", line(1)), "b": write(folder / "eve.2.json", line(2))}
     reader = LiveReader([Watch(str(path), sensor, OPTIONS) for sensor, path in paths.items()], database)
-    read = [(piece.sensor, sid) for piece in reader.pieces() for sid in piece.parsed.alerts["sid"]]
+    read = [(batch.sensor, sid) for batch in reader.batches() for sid in batch.parsed.alerts["sid"]]
     reader.close()
     assert read == [("a", 1), ("b", 2)]
 
@@ -132,8 +132,8 @@ def test_hundreds_of_files_take_few_descriptors_and_locks(follow, database, fold
     first = 1700000000 if layout.startswith("eve") else 0
     paths = [write(folder / layout.format(first + number), line(number)) for number in range(1, 401)]
     before, tail, most = descriptors(), follow(folder), 0
-    for piece in tail.reader.pieces():
-        tail.commit(piece)
+    for batch in tail.reader.batches():
+        tail.commit(batch)
         most = max(most, descriptors())
     assert sorted(tail.stored()) == list(range(1, 401))
     # Each watched folder takes three.
@@ -168,11 +168,11 @@ def test_a_live_log_is_not_kept_waiting_by_a_crowds_backlog(follow, folder, monk
     for number in range(1, 201):
         os.utime(write(folder / f"old{number}x", line(number)), (0, 1.7e9 + number))
     tail = follow(folder)
-    pieces = tail.reader.pieces()
-    tail.commit(next(pieces))
+    batches = tail.reader.batches()
+    tail.commit(next(batches))
     append(folder / "zeta", lines([999]))
-    for piece in pieces:
-        tail.commit(piece)
+    for batch in batches:
+        tail.commit(batch)
     stored = tail.stored()
     assert stored.index(999) < 100
     assert [sid for sid in stored if sid != 999] == list(range(1, 201))

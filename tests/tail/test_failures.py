@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from alertsieve.tail.piece import Conflict
+from alertsieve.tail.batch import Conflict
 from alertsieve.tail.reading import job
 from alertsieve_db.database import Database
 from alertsieve_db.errors import Unavailable
@@ -47,11 +47,11 @@ def test_what_was_not_committed_is_read_again(follow, log, monkeypatch):
     monkeypatch.setattr(job, "CHUNK_SIZE", 500)
     append(log, lines(range(1, 20)))
     tail = follow(log)
-    pieces = tail.reader.pieces()
-    first, _lost, _also_lost = next(pieces), next(pieces), next(pieces)
+    batches = tail.reader.batches()
+    first, _lost, _also_lost = next(batches), next(batches), next(batches)
     tail.commit(first)
     tail.reader.reset()
-    assert next(pieces, None) is None
+    assert next(batches, None) is None
     assert tail.read() == list(range(1, 20))
 
 
@@ -103,7 +103,7 @@ def test_two_processes_racing_over_copies_store_them_once(follow, rival, log, fo
     daemon.read()
     append(log, lines(range(already_read + 1, 5)))
     other = follow(shutil.copy(log, folder / "elsewhere"), database=rival, follow=False)
-    (late,) = daemon.reader.pieces()
+    (late,) = daemon.reader.batches()
     other.read()
     with pytest.raises(Conflict):
         daemon.commit(late)

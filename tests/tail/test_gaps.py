@@ -73,7 +73,7 @@ def test_nothing_is_lost_with_an_archive(follow, database, folder, log, archive,
     compress(archive / name)
     assert tail.read() == [1, 2, 3, 4]
     assert (reported(database), tail.reader.problems()) == ([], [])
-    assert len({piece.source_id for piece in tail.pieces}) == 1
+    assert len({batch.source_id for batch in tail.batches}) == 1
 
 
 @running_or_stopped
@@ -92,8 +92,8 @@ def test_a_copy_that_is_found_raises_no_warning_then_or_later(follow, database, 
 def test_a_copy_committed_after_the_truncation_was_seen_leaves_it_settled(follow, database, log):
     tail = started(follow, log)
     copy_and_truncate(tail, log, f"{log}.1", stopped=False)
-    for piece in list(tail.reader.pieces()):
-        tail.commit(piece)
+    for batch in list(tail.reader.batches()):
+        tail.commit(batch)
     log.with_name("alert.1").unlink()
     tail.restart()
     assert (tail.read(), reported(database)) == ([1, 2, 3], [])

@@ -238,18 +238,18 @@ class LogHistory(RuleBasedStateMachine):
 
     @rule(pulled=st.integers(1, 3), lost=st.integers(0, 2), crash=st.booleans())
     def fail_part_way(self, pulled, lost, crash):
-        pieces = list(islice(self.tail.reader.pieces(), pulled))
-        for piece in pieces[: max(0, len(pieces) - lost)]:
-            self.tail.commit(piece)
+        batches = list(islice(self.tail.reader.batches(), pulled))
+        for batch in batches[: max(0, len(batches) - lost)]:
+            self.tail.commit(batch)
         (self.tail.restart if crash else self.tail.reader.reset)()
 
     @rule(ahead=st.booleans())
     def read(self, ahead=False, settled=False):
         if settled and self.binary:
             settle()
-        pieces = self.tail.reader.pieces()
-        for piece in list(pieces) if ahead else pieces:
-            self.tail.commit(piece)
+        batches = self.tail.reader.batches()
+        for batch in list(batches) if ahead else batches:
+            self.tail.commit(batch)
         files = [*self.rotated, self.live, *self.others]
         for file in files:
             # A spool's last event may wait a moment for more packets.

@@ -76,7 +76,7 @@ def test_following_input_across_a_failed_commit(follow, standard_input):
     assert tail.read() == [1]
     writer.write(line(2))
     tail.reader.wait(600)
-    assert list(tail.reader.pieces())
+    assert list(tail.reader.batches())
     tail.reader.reset()
     writer.write(line(3))
     assert tail.read() == [1, 2, 3]
@@ -100,7 +100,7 @@ def test_an_endless_pipe_keeps_little_on_disk(follow, standard_input, monkeypatc
     for start in range(1, 12_001, 400):
         writer.write(lines(range(start, start + 400)))
         if start % 7 == 0:
-            list(tail.reader.pieces())
+            list(tail.reader.batches())
             tail.reader.reset()
         tail.read()
     assert tail.stored() == list(range(1, 12_001))

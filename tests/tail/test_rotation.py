@@ -38,7 +38,7 @@ def test_a_half_written_record_waits_for_the_rest(follow, log, resume):
     assert tail.read() == [1]
     append(log, line(2)[-2:])
     assert resume(tail) == [1, 2]
-    assert tail.pieces[-1].parsed.alerts["dst_port"].to_list() == [80]
+    assert tail.batches[-1].parsed.alerts["dst_port"].to_list() == [80]
     assert not tail.rejects
 
 
@@ -52,7 +52,7 @@ def test_late_writes_to_a_renamed_file(follow, log, resume):
     assert resume(tail) == [1, 2, 3]
     append(old, line(4))
     assert resume(tail) == [1, 2, 3, 4]
-    assert len({piece.source_id for piece in tail.pieces}) == 1
+    assert len({batch.source_id for batch in tail.batches}) == 1
 
 
 def test_a_file_renamed_to_an_unforeseen_name_is_finished(follow, log, resume):
@@ -223,8 +223,8 @@ def test_spools_are_read_in_order_from_their_base_name(follow, folder, resume):
     append(folder / "snort.u2.1700000200", events([5]))
     settle()
     assert resume(tail) == [1, 2, 3, 4, 5]
-    assert len({piece.source_id for piece in tail.pieces}) == 1
-    assert sum(piece.parsed.attachments.height for piece in tail.pieces) == 5
+    assert len({batch.source_id for batch in tail.batches}) == 1
+    assert sum(batch.parsed.attachments.height for batch in tail.batches) == 5
 
 
 def test_an_event_without_a_packet_is_given_up_after_a_moment(follow, folder):
@@ -254,7 +254,7 @@ def test_a_record_cut_in_two_by_a_rotation(follow, log, resume, how, record, cut
     assert resume(tail) == [1, 2, 3]
     assert resume(tail) == [1, 2, 3]
     assert not tail.rejects
-    assert {port for piece in tail.pieces for port in piece.parsed.alerts["dst_port"]} == {80}
+    assert {port for batch in tail.batches for port in batch.parsed.alerts["dst_port"]} == {80}
 
 
 def test_a_file_that_held_only_half_a_record_is_not_mistaken_for_the_start_of_later_ones(follow, log):
@@ -272,13 +272,13 @@ def test_a_rotation_between_listing_a_file_and_reading_it(follow, log, how):
     append(log.with_name("alert.2"), line(1))
     log.touch()
     tail = follow(log)
-    pieces = tail.reader.pieces()
-    tail.commit(next(pieces))
+    batches = tail.reader.batches()
+    tail.commit(next(batches))
     append(log, line(2) + line(3)[:90])
     how(log, f"{log}.1")
     log.write_bytes(line(3)[90:] + line(4))
-    for piece in pieces:
-        tail.commit(piece)
+    for batch in batches:
+        tail.commit(batch)
     assert (tail.read(), tail.rejects) == ([1, 2, 3, 4], [])
 
 
@@ -288,7 +288,7 @@ def test_a_file_compressed_before_its_turn_keeps_its_place(follow, folder, log):
         append(folder / name, data)
         os.utime(folder / name, (0, time.time() + age))
     tail = follow(log)
-    tail.commit(next(tail.reader.pieces()))
+    tail.commit(next(tail.reader.batches()))
     compress(folder / "alert.1")
     assert (tail.read(), tail.rejects) == ([1, 2, 3, 4], [])
 
@@ -317,7 +317,7 @@ def test_a_file_is_not_joined_to_its_own_gzipped_copy(follow, log):
     assert tail.read() == [1, 2, 3]
     append(log, line(4)[90:].replace(b":80", b":443"))
     assert tail.read() == [1, 2, 3, 4]
-    assert tail.pieces[-1].parsed.alerts["dst_port"].to_list() == [443]
+    assert tail.batches[-1].parsed.alerts["dst_port"].to_list() == [443]
 
 
 def test_ingest_joins_a_record_cut_in_two(ingest, folder):
@@ -365,12 +365,12 @@ def test_rotation_in_the_middle_of_a_backlog(follow, log, monkeypatch):
     monkeypatch.setattr(job, "CHUNK_SIZE", 1000)
     append(log, lines(range(1, 50)))
     tail = follow(log)
-    pieces = tail.reader.pieces()
-    tail.commit(next(pieces))
+    batches = tail.reader.batches()
+    tail.commit(next(batches))
     compress(shutil.copy(log, log.with_name("alert.1")))
     log.write_bytes(lines(range(50, 150)))
-    for piece in pieces:
-        tail.commit(piece)
+    for batch in batches:
+        tail.commit(batch)
     assert tail.stored() == list(range(1, 150))
 
 

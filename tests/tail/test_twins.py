@@ -19,8 +19,8 @@ def test_only_the_lines_that_have_waited_are_read(follow, folder, monkeypatch):
     append(folder / "eve.json", eve(1))
     append(folder / "fast.log", line(2))
     tail = follow(folder)
-    pieces = tail.reader.pieces()
-    tail.commit(next(pieces))
+    batches = tail.reader.batches()
+    tail.commit(next(batches))
     monkeypatch.setattr(twins, "HOLD_SECONDS", 3600)
     append(folder / "fast.log", line(3))
     tail.read()
@@ -35,9 +35,9 @@ def test_ingest_leaves_what_is_written_after_the_richer_log_was_read(follow, ing
     append(folder / "eve.json", eve(1))
     append(folder / "alerts.log", line(2))
     tail = follow(folder, follow=False)
-    for piece in tail.reader.pieces():
-        tail.commit(piece)
-        if len(tail.pieces) == 1:
+    for batch in tail.reader.batches():
+        tail.commit(batch)
+        if len(tail.batches) == 1:
             append(folder / "alerts.log", line(3))
     assert tail.stored() == [1, 2]
     assert ingest(folder).stored() == [1, 2, 3]

@@ -98,7 +98,7 @@ def test_a_folder_with_no_log_at_all_is_an_error(ingest, folder):
 @pytest.mark.parametrize("junk", [1, 5000])
 def test_a_log_in_a_folder_that_starts_with_junk_is_read_whole(ingest, folder, junk):
     append(folder / "alert", b"not an alert at all\n" * junk)
-    assert not ingest(folder).pieces
+    assert not ingest(folder).batches
     append(folder / "alert", line(1))
     tail = ingest(folder)
     assert (tail.stored(), len(tail.rejects)) == ([1], junk)
@@ -171,10 +171,10 @@ def test_a_huge_line_is_read_in_bounded_chunks(ingest, log):
     append(log, line(1) + b"x" * (3 * job.CHUNK_SIZE) + b"\n" + line(2))
     tail = ingest(log)
     assert (tail.stored(), len(tail.rejects)) == ([1, 2], 1)
-    assert max(piece.parsed.consumed for piece in tail.pieces) <= job.CHUNK_SIZE
+    assert max(batch.parsed.consumed for batch in tail.batches) <= job.CHUNK_SIZE
 
 
-def test_pieces_account_for_every_pending_byte(follow, folder, monkeypatch):
+def test_batches_account_for_every_pending_byte(follow, folder, monkeypatch):
     monkeypatch.setattr(job, "CHUNK_SIZE", 5000)
     append(folder / "alert.2.gz", gzip.compress(lines(range(1, 100))))
     append(folder / "alert.1", lines(range(1, 90)))
@@ -183,7 +183,7 @@ def test_pieces_account_for_every_pending_byte(follow, folder, monkeypatch):
     total = tail.reader.pending_bytes()
     tail.read()
     assert total == sum(path.stat().st_size for path in folder.iterdir())
-    assert total == sum(piece.size for piece in tail.pieces)
+    assert total == sum(batch.size for batch in tail.batches)
     assert tail.reader.pending_bytes() == 0
 
 
@@ -192,11 +192,11 @@ def test_a_backlog_does_not_starve_another_source(follow, folder, monkeypatch):
     monkeypatch.setattr(live_reader, "_TURN_SECONDS", 0)
     append(folder / "big", lines(range(1, 100)))
     tail = follow(folder)
-    pieces = tail.reader.pieces()
-    tail.commit(next(pieces))
+    batches = tail.reader.batches()
+    tail.commit(next(batches))
     append(folder / "small", line(500))
-    for piece in pieces:
-        tail.commit(piece)
+    for batch in batches:
+        tail.commit(batch)
     assert tail.stored().index(500) < 50
 
 

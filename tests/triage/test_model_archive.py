@@ -14,7 +14,7 @@ from alertsieve.triage import model_archive
 from alertsieve.triage.model import Model
 from alertsieve.triage.model_archive import UnusableModelError
 
-ALERTS = as_parsed(pl.DataFrame({"rule": "1:1", "priority": [1, 3]})).alerts
+ALERTS = as_parsed(pl.DataFrame({"signature_key": "1:1", "priority": [1, 3]})).alerts
 LEVELS = np.full((2, len(CONTEXT)), 8, np.uint8)
 
 
@@ -24,7 +24,7 @@ def model():
     rows = np.array([[8, 1], [8, 3]] * 20, np.float32)
     scorer = make_model("logistic").fit(rows, np.array([1, 0] * 20))
     names = ("true_share", "false_alerts", "false_alerts_per_group", "usual_minute", "usual_hour")
-    signatures = pl.DataFrame({"rule": ["1:1"], **{name: [0] for name in names}})
+    signatures = pl.DataFrame({"signature_key": ["1:1"], **{name: [0] for name in names}})
     return Model("logistic", signatures, ("group_hour", "priority"), scorer, attack_types=("scan",))
 
 

@@ -11,7 +11,7 @@ from alertsieve import times
 from alertsieve.features.levels import group_rates
 from alertsieve.feedback import audit, ranges
 from alertsieve.training import examples
-from alertsieve_db.admin import expiry
+from alertsieve_db.admin import removing
 from alertsieve_db.queries import selection
 from alertsieve_db.queries.desk import labels
 from alertsieve_db.queries.filters import Filter
@@ -35,19 +35,19 @@ class Tier(Enum):
 
 @dataclass(frozen=True)
 class Policy:
-    limits: expiry.Limits
+    limits: removing.Limits
     # The `group_id` and `ordinal` of the false alerts that training needs.
     sample: pl.DataFrame
 
     @classmethod
     def read(cls, connection: Connection, before: int | None) -> Self:
         audit_from_id = min((period.first_id for period in audit.periods(connection)), default=0)
-        limits = expiry.Limits(before, labels.newest_action(connection), audit_from_id)
+        limits = removing.Limits(before, labels.newest_action(connection), audit_from_id)
         return cls(limits, examples.sample(connection).select("group_id", "ordinal"))
 
     def removable(self, connection: Connection, first: int, last: int, tier: Tier) -> pl.DataFrame:
         """The alerts that may go from a range of ids, each with whether it `is_open`."""
-        found = expiry.removable(connection, first, last, self.limits)
+        found = removing.removable(connection, first, last, self.limits)
         found = found.join(self.sample, on=["group_id", "ordinal"], how="anti")
         if tier is Tier.NOISE:
             found = found.filter(~_UNJUDGED)
@@ -60,15 +60,15 @@ class Policy:
 
 def remove(connection: Connection, alerts: pl.DataFrame, now: int) -> int:
     """Remove alerts from `Policy.removable`, and say how many groups went with them."""
-    expiry.remove_alerts(connection, alerts, now // times.DAY)
+    removing.remove_alerts(connection, alerts, now // times.DAY)
     _record_ranges(connection, alerts)
     _update_groups(connection, alerts)
-    return expiry.remove_empty_groups(connection, alerts["group_id"].unique())
+    return removing.remove_empty_groups(connection, alerts["group_id"].unique())
 
 
 def _record_ranges(connection: Connection, alerts: pl.DataFrame) -> None:
     added = ranges.runs(alerts.with_columns(is_true=None, attack_type=None))
-    both = pl.concat([expiry.take_adjacent(connection, added), added], how="diagonal_relaxed")
+    both = pl.concat([removing.take_adjacent(connection, added), added], how="diagonal_relaxed")
     follows = (pl.col("group_id").diff() == 0) & (
         pl.col("first_ordinal") == pl.col("last_ordinal").shift() + 1
     )
@@ -77,7 +77,7 @@ def _record_ranges(connection: Connection, alerts: pl.DataFrame) -> None:
         .group_by(run=(~follows.fill_null(value=False)).cum_sum(), maintain_order=True)
         .agg(pl.min("group_id", "first_ordinal", "shown_before"), pl.max("last_ordinal", "shown_through"))
     )
-    expiry.add_removed(connection, joined)
+    removing.add_removed(connection, joined)
 
 
 def _update_groups(connection: Connection, alerts: pl.DataFrame) -> None:

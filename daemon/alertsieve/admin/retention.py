@@ -15,7 +15,7 @@ from alertsieve.admin.disk import MB
 from alertsieve.admin.removal import Policy, Tier
 from alertsieve.config.settings import Retention
 from alertsieve.text import counted
-from alertsieve_db.admin import expiry, space
+from alertsieve_db.admin import removing, space
 from alertsieve_db.database import Database
 from alertsieve_db.queries import control, selection, totals
 from alertsieve_db.queries.ingest import streams
@@ -84,7 +84,7 @@ class Pruner:
         policy = self._policy(before)
         for ids in self._removable(policy, Tier.OPEN):
             self._remove(ids, policy, Tier.OPEN)
-        self._remove_leftovers(before)
+        self._remove_unused(before)
 
     def _by_size(self, limit: int) -> None:
         """An open alert never goes for size: the disk's floor is what stops ingest."""
@@ -96,11 +96,11 @@ class Pruner:
             for ids in self._removable(policy, tier):
                 self._remove(ids, policy, tier)
                 if self._pruned.alerts >= goal:
-                    self._remove_leftovers(self._newest_removed)
+                    self._remove_unused(self._newest_removed)
                     if not (share := self._share_over(limit)):
                         return
                     goal = self._goal(share)
-            self._remove_leftovers(self._newest_removed)
+            self._remove_unused(self._newest_removed)
             if not (share := self._share_over(limit)):
                 return
         if not self._stopping.is_set():
@@ -121,7 +121,7 @@ class Pruner:
             done, newest = 0, selection.last_alert_id(connection)
         while done < newest and not self._stopping.is_set():
             with self._step(), self._database.read() as connection:
-                first = expiry.next_alert_id(connection, done) or newest
+                first = removing.next_alert_id(connection, done) or newest
                 done = first + IDS_AT_A_TIME - 1
                 ids = policy.removable(connection, first, done, tier)["id"].sort().to_list()
             if ids:
@@ -130,7 +130,7 @@ class Pruner:
     def _remove(self, ids: list[int], policy: Policy, tier: Tier) -> None:
         now = times.now()
         with self._step(), self._database.write() as connection:
-            streams.lock_sensors(connection, expiry.sensors_of(connection, ids))
+            streams.lock_sensors(connection, removing.sensors_of(connection, ids))
             # Again under the locks, since an analyst may have acted meanwhile.
             alerts = policy.removable(connection, ids[0], ids[-1], tier).filter(pl.col("id").is_in(ids))
             if alerts.is_empty():
@@ -140,19 +140,19 @@ class Pruner:
         self._pruned.groups += emptied
         self._newest_removed = min(max([self._newest_removed, *alerts["time"].top_k(1)]), now)
 
-    def _remove_leftovers(self, before: int) -> None:
+    def _remove_unused(self, before: int) -> None:
         with self._step(), self._database.read() as connection:
-            unused = expiry.unused_signatures(connection)
+            unused = removing.unused_signatures(connection)
         for some in unused.iter_slices(IDS_AT_A_TIME):
             if self._stopping.is_set():
                 return
             with self._step(), self._database.write() as connection:
                 streams.lock_all_sensors(connection)
-                self._pruned.signatures += expiry.remove_signatures(connection, some)
+                self._pruned.signatures += removing.remove_signatures(connection, some)
         while not self._stopping.is_set():
             with self._step(), self._database.write() as connection:
-                rejects = expiry.remove_rejects(connection, before, IDS_AT_A_TIME)
-                models = expiry.remove_models(connection, before, _MODELS_AT_A_TIME)
+                rejects = removing.remove_rejects(connection, before, IDS_AT_A_TIME)
+                models = removing.remove_models(connection, before, _MODELS_AT_A_TIME)
             self._pruned.rejects += rejects
             self._pruned.models += models
             if not rejects and not models:

@@ -13,7 +13,7 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 Budget = Annotated[float, Meta(gt=0, le=0.2)]
 
 
-class Source(Section, frozen=True, kw_only=True):
+class SourceSettings(Section, frozen=True, kw_only=True):
     path: Name
     sensor: Name | None = None
     format: str | None = None
@@ -86,7 +86,7 @@ class Config(Section, frozen=True, kw_only=True):
     sensor: Name = field(default_factory=socket.gethostname)
     timezone: str | None = None
     maps: str | None = None
-    source: tuple[Source, ...] = ()
+    source: tuple[SourceSettings, ...] = ()
     output: tuple[Output, ...] = ()
     triage: Triage = Triage()
     training: Training = Training()

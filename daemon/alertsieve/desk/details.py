@@ -14,7 +14,7 @@ from alertsieve.times import Time
 from alertsieve_db.queries import selection
 from alertsieve_db.queries.desk import history
 from alertsieve_db.queries.filters import Filter
-from alertsieve_db.queries.records import add_attachments
+from alertsieve_db.queries.row_dicts import add_attachments
 from alertsieve_db.schema.decisions import Decision
 
 _COLUMNS = (*fields.columns(payloads=True), "ordinal", "context", "rule_id", "lapse", "cause", "repeats")

@@ -17,12 +17,19 @@ from alertsieve.triage.memory import LAPSE_WORDS
 from alertsieve.triage.rules import Rule
 from alertsieve_db.queries import models
 from alertsieve_db.queries.desk import history, rules
-from alertsieve_db.queries.records import Record
+from alertsieve_db.queries.row_dicts import RowDict
 from alertsieve_db.schema.decisions import Lapse
 
 NEAREST = 5
 # What each difference adds to a distance. A context that differs twofold throughout adds 1.
-_COSTS = {"rule": 3.0, "src_ip": 0.5, "dst_ip": 0.5, "src_name": 0.5, "dst_name": 0.5, "dst_port": 0.25}
+_COSTS = {
+    "signature_key": 3.0,
+    "src_ip": 0.5,
+    "dst_ip": 0.5,
+    "src_name": 0.5,
+    "dst_name": 0.5,
+    "dst_port": 0.25,
+}
 
 MOST_REASONS = 5
 _WITHHELD = {
@@ -38,7 +45,7 @@ class Neighbour(fields.InGroup):
     group_id: int
     label: str
     attack_type: str | None
-    rule: str
+    signature_key: str
     signature: str | None
     src_ip: str | None
     dst_ip: str | None
@@ -62,7 +69,7 @@ def nearest_labelled(connection: Connection, alert: Details) -> tuple[Neighbour,
     return tuple(nearest)
 
 
-def _distance(alert: Details, other: Record) -> float:
+def _distance(alert: Details, other: RowDict) -> float:
     steps = [abs(own - theirs) for own, theirs in zip(alert.context, other["context"], strict=False)]
     unlike = sum(cost for name, cost in _COSTS.items() if getattr(alert, name) != other[name])
     return float(sum(steps) / len(steps) / STEPS_PER_DOUBLING + unlike)

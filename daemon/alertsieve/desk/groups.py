@@ -12,7 +12,7 @@ from alertsieve.serialising.values import rounded
 from alertsieve.times import Time
 from alertsieve.triage import verdicts
 from alertsieve.triage.memory import LAPSE_WORDS
-from alertsieve_db.queries.records import Record
+from alertsieve_db.queries.row_dicts import RowDict
 from alertsieve_db.schema.decisions import Decision
 
 # A trend is a last hour this many times above or below the group's average.
@@ -31,7 +31,7 @@ class Group(InGroup):
     score: float | None
     original: bool | None
     sensor: str
-    rule: str
+    signature_key: str
     gid: int | None
     sid: int | None
     signature: str | None
@@ -58,7 +58,7 @@ class Group(InGroup):
         return [text for text in (self.original and "original attack", self.why) if text]
 
 
-def group_of(row: Record, now: int, why: str | None) -> Group:
+def group_of(row: RowDict, now: int, why: str | None) -> Group:
     """`now` is its sensor's time, so that an old log reads as it did on its last day."""
     decision = None if row["open_decision"] is None else Decision(row["open_decision"])
     return from_row(
@@ -76,7 +76,7 @@ def group_of(row: Record, now: int, why: str | None) -> Group:
     )
 
 
-def _trend(group: Record, now: int) -> str:
+def _trend(group: RowDict, now: int) -> str:
     if now - group["last_seen"] > times.DAY or group["context"] is None:
         return "quiet"
     if now - group["first_seen"] <= times.HOUR:
@@ -91,7 +91,7 @@ def _trend(group: Record, now: int) -> str:
     return "falling" if (latest + 1) * TREND_FACTOR < average else "steady"
 
 
-def _why_open(group: Record, decision: Decision) -> str | None:
+def _why_open(group: RowDict, decision: Decision) -> str | None:
     if not group["open_count"]:
         return None
     if group["open_released"]:

@@ -42,7 +42,7 @@ def normalised(connection: Connection, alert: Details) -> Normalised:
         least, greatest = trained
         basis = f"the training set of ANFIS model {alert.model_id}"
     else:
-        newest = history.newest_alerts(connection, RANGE_ALERTS, ("rule", *ATTRIBUTE_NAMES))
+        newest = history.newest_alerts(connection, RANGE_ALERTS, ("signature_key", *ATTRIBUTE_NAMES))
         least, greatest = extremes(
             attributes(pl.concat([newest, batch.select(newest.columns)], how="vertical_relaxed"))
         )

@@ -76,13 +76,13 @@ def list_queue(
 
 def _signature_weights(connection: Connection) -> dict[int, float]:
     signatures = queue.signature_volumes(connection)
-    of_rule: Counter[str] = Counter()
+    volumes: Counter[str] = Counter()
     for row in signatures:
-        of_rule[row["rule"]] += row["alerts"]
-    total = of_rule.total()
+        volumes[row["signature_key"]] += row["alerts"]
+    total = volumes.total()
     return {
         row["id"]: SEVERITY_SHARE * severity(row["signature"], row["classification"], row["priority"])
-        + (1 - SEVERITY_SHARE) * rarity(of_rule[row["rule"]], total)
+        + (1 - SEVERITY_SHARE) * rarity(volumes[row["signature_key"]], total)
         for row in signatures
     }
 
@@ -92,8 +92,8 @@ def _varied(gathered: list[list[Group]]) -> list[list[Group]]:
     repeats: Counter[str] = Counter()
 
     def standing(incident: list[Group]) -> float:
-        repeats[rule := incident[0].rule] += 1
-        return incident[0].risk - min(repeats[rule] - 1, MOST_POINTS_FOR_REPEATS)
+        repeats[key := incident[0].signature_key] += 1
+        return incident[0].risk - min(repeats[key] - 1, MOST_POINTS_FOR_REPEATS)
 
     return sorted(gathered, key=standing, reverse=True)
 
@@ -103,8 +103,8 @@ def _signatures_in_turn(groups: list[Group]) -> list[Group]:
     turns: Counter[str] = Counter()
 
     def turn(group: Group) -> int:
-        turns[group.rule] += group.reason != "audit"
-        return 0 if group.reason == "audit" else turns[group.rule]
+        turns[group.signature_key] += group.reason != "audit"
+        return 0 if group.reason == "audit" else turns[group.signature_key]
 
     return sorted(groups, key=turn)
 

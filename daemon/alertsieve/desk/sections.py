@@ -29,7 +29,7 @@ def of_alert(alert: Details, *, most_bytes: int | None = None) -> Sections:
     verdict = f"{alert.verdict} ({alert.reason})"
     summary = {
         "time": f"{times.readable(alert.time)} UTC on {alert.sensor}",
-        "signature": f"[{alert.rule}] {alert.signature or ''}",
+        "signature": f"[{alert.signature_key}] {alert.signature or ''}",
         "class": _listed(alert.classification, alert.priority and f"priority {alert.priority}"),
         "flow": f"{alert.protocol or ''} {flow(alert)}".strip(),
         "verdict": _listed(verdict, alert.released and "released", alert.original and "original attack"),

@@ -11,7 +11,7 @@ from alertsieve.serialising.results import from_row
 from alertsieve.times import Time
 from alertsieve_db.queries import selection
 from alertsieve_db.queries.filters import Filter
-from alertsieve_db.queries.records import Record
+from alertsieve_db.queries.row_dicts import RowDict
 
 # A longer pause starts a new line.
 PAUSE = 10 * times.MINUTE
@@ -30,7 +30,7 @@ def newest_alerts(
     connection: Connection, match: Filter, limit: int | None
 ) -> tuple[list[fields.Alert], bool]:
     """The last alerts stored that match, in order of time, and whether earlier ones were left out."""
-    rows: list[Record] = []
+    rows: list[RowDict] = []
     for batch in selection.alert_batches(connection, match, fields.COLUMNS, newest_first=True):
         rows += (batch if limit is None else batch.head(limit + 1)).to_dicts()
         if limit is not None and len(rows) > limit:

@@ -11,8 +11,8 @@ ATTRIBUTE_NAMES = ("sid", "rev", "src_ip", "dst_ip", "src_port", "dst_port", "le
 
 # The paper's values. Any other protocol, or none, is 0.
 PROTOCOL_VALUES = {"ICMP": 4, "IPV6-ICMP": 4, "TCP": 10, "UDP": 17}
-# Keeps hashed rules in the range of real signature ids, so that neither kind flattens the other under IUR.
-RULE_HASHES = 2**22
+# Keeps hashed keys in the range of real signature ids, so that neither kind flattens the other under IUR.
+SIGNATURE_HASHES = 2**22
 # IPv6 addresses are hashed into a range of their own, above every IPv4 address.
 IPV6_START = 2**32
 
@@ -42,7 +42,7 @@ def attributes(alerts: pl.DataFrame) -> Array:
     """One float64 row an alert, in the order of ATTRIBUTE_NAMES, with NaN where a value is missing."""
     values = alerts.lazy().select(_NUMBERS).cast(pl.Float64).collect().to_numpy(writable=True)
     for name, text, start, size in (
-        ("sid", "rule", 0, RULE_HASHES),
+        ("sid", "signature_key", 0, SIGNATURE_HASHES),
         ("src_ip", "src_ip", IPV6_START, 2**32),
         ("dst_ip", "dst_ip", IPV6_START, 2**32),
     ):

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from alertsieve.alerts import DESTINATION_END, SOURCE_END
+from alertsieve.alerts import DST_END, SRC_END
 from alertsieve.features.catalogue import CONTEXT
 from alertsieve.features.levels import to_levels
 from alertsieve.features.tally import MAX_ROWS, Ints, Tally
@@ -69,14 +69,15 @@ class Context:
             "pair": Tally((MINUTE_MS, HOUR_MS), capacity=32768),
             "source": Tally(_HOST_WINDOWS, capacity=16384),
             "destination": Tally(_HOST_WINDOWS, capacity=16384),
+            # Signatures, under the name that snapshots have for them.
             "rule": Tally((MINUTE_MS, HOUR_MS, HOUR_MS), capacity=16384),
         }
 
     def advance(self, alerts: pl.DataFrame) -> Surroundings:
         """Take in the next alerts. One that a logger has folded counts as all its repeats in the rates."""
         times = alerts["time"].to_numpy() // 1000
-        ends = alerts.select("rule", SOURCE_END, DESTINATION_END)
-        rule, source, destination = (_keys(column) for column in ends)
+        ends = alerts.select("signature_key", SRC_END, DST_END)
+        signature, source, destination = (_keys(column) for column in ends)
         levels = np.empty((alerts.height, len(CONTEXT)), np.uint8)
         clock = np.empty(alerts.height, np.int64)
         repeats = alerts["repeats"].fill_null(1).to_numpy() if alerts["repeats"].count() else None
@@ -84,15 +85,15 @@ class Context:
             rows = slice(start, start + MAX_ROWS)
             clock[rows] = self.clock.advance(times[rows])
             weights = None if repeats is None else repeats[rows]
-            values = self._measure(clock[rows], rule[rows], source[rows], destination[rows], weights)
+            values = self._measure(clock[rows], signature[rows], source[rows], destination[rows], weights)
             levels[rows] = to_levels(values).T
         return Surroundings(levels, clock * 1000)
 
     def _measure(
-        self, clock: Ints, rules: Ints, sources: Ints, destinations: Ints, alerts: Ints | None
+        self, clock: Ints, signatures: Ints, sources: Ints, destinations: Ints, alerts: Ints | None
     ) -> NDArray[np.float32]:
         pairs = _combine(sources, destinations)
-        group = self._tallies["group"].add(_combine(pairs, rules), clock, (alerts, alerts, alerts))
+        group = self._tallies["group"].add(_combine(pairs, signatures), clock, (alerts, alerts, alerts))
         # Counting only a group's first alert in each bucket of time counts groups rather than alerts.
         group_in_minute, group_in_hour = group.gap_ms > clock % MINUTE_MS, group.gap_ms > clock % HOUR_MS
         pair = self._tallies["pair"].add(pairs, clock, (alerts, group_in_hour))
@@ -108,12 +109,12 @@ class Context:
         )
         source = self._tallies["source"].add(sources, clock, host_marks)
         destination = self._tallies["destination"].add(destinations, clock, host_marks)
-        rule = self._tallies["rule"].add(rules, clock, (alerts, alerts, group_in_hour))
+        signature = self._tallies["rule"].add(signatures, clock, (alerts, alerts, group_in_hour))
         return np.vstack(
             [
                 *(group.counts, group.total, group.age_ms, group.gap_ms),
                 *(pair.counts, source.counts, destination.counts),
-                *(rule.counts, rule.total, rule.gap_ms),
+                *(signature.counts, signature.total, signature.gap_ms),
             ],
             dtype=np.float32,
         )

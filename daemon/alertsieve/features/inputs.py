@@ -28,22 +28,24 @@ def input_keys(*, with_requests: bool) -> tuple[str, ...]:
 
 
 def label_stats(examples: pl.DataFrame) -> pl.DataFrame:
-    """A row for each signature among labelled alerts: `rule`, and the columns of STATS_DEFAULTS."""
+    """A row for each signature among labelled alerts: `signature_key`, and the columns of STATS_DEFAULTS."""
     false = ~pl.col("is_true")
-    groups = examples.group_by("rule", "group_id").agg(
+    groups = examples.group_by("signature_key", "group_id").agg(
         true=pl.col("is_true").any(), false=false.any(), false_alerts=(pl.col("stands_for") * false).sum()
     )
     true_groups, false_groups, false_alerts = pl.sum("true"), pl.sum("false"), pl.sum("false_alerts")
-    stats = groups.group_by("rule").agg(
+    stats = groups.group_by("signature_key").agg(
         true_share=(true_groups + 0.5) / (true_groups + false_groups + 1),
         false_alerts=false_alerts,
         false_alerts_per_group=false_alerts / false_groups.clip(1),
     )
-    return stats.with_columns(pl.exclude("rule").cast(pl.Float32))
+    return stats.with_columns(pl.exclude("signature_key").cast(pl.Float32))
 
 
-def look_up(alerts: pl.DataFrame, by_rule: pl.DataFrame) -> pl.DataFrame:
-    return alerts.select("rule").join(by_rule, on="rule", how="left", maintain_order="left")
+def look_up(alerts: pl.DataFrame, by_signature: pl.DataFrame) -> pl.DataFrame:
+    return alerts.select("signature_key").join(
+        by_signature, on="signature_key", how="left", maintain_order="left"
+    )
 
 
 def model_inputs(

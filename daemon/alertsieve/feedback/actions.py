@@ -63,12 +63,12 @@ class Action:
         self.entries = labels.standing_entries(self.connection, self.groups["group_id"])
         self.spans = labels_in_force.spans_in_force(self.entries)
 
-    def hidden_in(self, group_ids: pl.Series, *columns: str) -> pl.DataFrame:
+    def suppressed_in(self, group_ids: pl.Series, *columns: str) -> pl.DataFrame:
         hiding = self.groups.filter(
             pl.col("suppressed_count") > 0, pl.col("group_id").is_in(group_ids.implode())
         )
         return labels.suppressed_alerts(self.connection, Filter(groups=tuple(hiding["group_id"])), *columns)
 
-    def release(self, hidden: pl.DataFrame) -> None:
-        labels.add_releases(self.connection, hidden, self.id)
-        self.released = hidden.height
+    def release(self, suppressed: pl.DataFrame) -> None:
+        labels.add_releases(self.connection, suppressed, self.id)
+        self.released = suppressed.height

@@ -37,7 +37,7 @@ def label(database: Database, target: Target, author: Author) -> tuple[Outcome, 
     with Action.begin(database, "label", author, seen=target.seen) as action:
         covered = _record(action, target, author)
         found_true = action.spans.filter("is_true", pl.col("action_id") == action.id)
-        action.release(ranges.with_range(action.hidden_in(found_true["group_id"]), found_true))
+        action.release(ranges.with_range(action.suppressed_in(found_true["group_id"]), found_true))
     outcome = Outcome(action.id, covered.alerts, covered.groups, action.released, audit.enforce(database))
     return outcome, covered
 
@@ -75,7 +75,7 @@ def require_some(covered: Coverage) -> None:
         raise UserError("no stored alert matches; nothing was changed")
 
 
-def count_hidden(database: Database, match: Filter) -> int:
+def count_suppressed(database: Database, match: Filter) -> int:
     with database.read() as connection:
         targets.require_named(connection, match)
         return labels.suppressed_alerts(connection, match).height
@@ -90,13 +90,13 @@ def release(database: Database, match: Filter, author: Author) -> Outcome:
 def release_muted(database: Database, mute_id: int, author: Author) -> Outcome:
     """Bring back all that a mute hid."""
     with Action.begin(database, "release", author) as action:
-        return _release(action, labels.hidden_by_rule(action.connection, mute_id))
+        return _release(action, labels.suppressed_by_rule(action.connection, mute_id))
 
 
-def _release(action: Action, hidden: pl.DataFrame) -> Outcome:
-    action.lock(hidden["group_id"])
+def _release(action: Action, suppressed: pl.DataFrame) -> Outcome:
+    action.lock(suppressed["group_id"])
     action.read_history()
-    action.release(hidden)
+    action.release(suppressed)
     return Outcome(action.id, 0, action.groups.height, action.released)
 
 

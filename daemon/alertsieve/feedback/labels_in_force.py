@@ -8,7 +8,7 @@ import polars as pl
 from sqlalchemy import Connection
 
 from alertsieve.feedback import ranges
-from alertsieve_db.admin import expiry
+from alertsieve_db.admin import removing
 from alertsieve_db.queries.desk import labels
 
 LIST_ORIGIN = "darpa"
@@ -47,7 +47,7 @@ def summaries(entries: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
 def save(connection: Connection, groups: pl.DataFrame, entries: pl.DataFrame, spans: pl.DataFrame) -> None:
     """Store what the standing `entries` of some groups imply. Releases must be stored first."""
     labels.replace_derived(connection, groups["group_id"], spans, summaries(entries, spans))
-    removed = expiry.removed_from(connection, groups["group_id"])
+    removed = removing.removed_from(connection, groups["group_id"])
     counted = groups.join(_closed(entries, removed), on="group_id", how="left").join(
         _open_releases(labels.releases_in(connection, groups["group_id"]), entries, removed),
         on="group_id",

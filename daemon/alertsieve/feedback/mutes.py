@@ -37,13 +37,13 @@ def mute_rule(database: Database, match: Filter, reason: str, expires: int) -> R
 def _group_conditions(database: Database, group_ids: tuple[int, ...]) -> dict[str, str]:
     if len(group_ids) > 1:
         raise UserError("mute one group at a time, or use filters")
-    columns = ["group_id", "sensor", "rule", "src_ip", "dst_ip", "src_name", "dst_name"]
+    columns = ["group_id", "sensor", "signature_key", "src_ip", "dst_ip", "src_name", "dst_name"]
     with database.read() as connection:
         found = selection.find_groups(connection, Filter(groups=group_ids), columns)
     targets.require_all("group", group_ids, found)
     group = found.row(0, named=True)
     ends = {end: host_condition(group[f"{end}_ip"], group[f"{end}_name"]) for end in ("src", "dst")}
-    return {"sensor": group["sensor"], "signature": group["rule"], **ends}
+    return {"sensor": group["sensor"], "signature": group["signature_key"], **ends}
 
 
 def reach(database: Database, match: Filter) -> Reach:

@@ -9,7 +9,7 @@ from alertsieve.errors import UserError
 from alertsieve.feedback import ranges
 from alertsieve.feedback.labels_in_force import LIST_ORIGIN
 from alertsieve.text import in_groups
-from alertsieve_db.admin import expiry
+from alertsieve_db.admin import removing
 from alertsieve_db.database import Database
 from alertsieve_db.queries import selection
 from alertsieve_db.queries.desk import labels
@@ -109,7 +109,7 @@ def preview(database: Database, target: Target, origin: str = "analyst") -> Cove
 def coverage(connection: Connection, target: Target, origin: str) -> Coverage:
     """The target without the alerts that retention has removed, and the true positives that it must spare."""
     covered = ranges.without(
-        target.ranges, expiry.removed_from(connection, target.ranges["group_id"].unique())
+        target.ranges, removing.removed_from(connection, target.ranges["group_id"].unique())
     )
     covered = covered.with_columns(pl.col("is_true").cast(pl.Boolean), pl.col("attack_type").cast(pl.String))
     true = labels.true_spans(connection, covered.filter(_FALSE)["group_id"].unique())
@@ -139,7 +139,7 @@ def require_unmoved(connection: Connection, target: Target) -> None:
     stored = selection.find_alerts(connection, Filter(ids=tuple(ends["id"].sort())), ["id", "ordinal"])
     missing = ends.join(stored, on=["id", "ordinal"], how="anti")
     if (
-        ranges.with_range(missing, expiry.removed_from(connection, missing["group_id"])).height
+        ranges.with_range(missing, removing.removed_from(connection, missing["group_id"])).height
         < missing.height
     ):
         raise UserError("one of these alerts has just been corrected: look again; nothing was changed")

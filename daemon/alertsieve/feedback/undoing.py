@@ -21,30 +21,36 @@ _BY_LABEL, _BY_MODEL = (
 
 def take_back(action: Action, undone: RowMapping, entries: pl.DataFrame, settings: Triage) -> None:
     """Release what was hidden only because of the `undone` action, whose ranges are `entries`."""
-    taught = _hidden_by_its_lesson(action, undone)
+    taught = _suppressed_by_later_models(action, undone)
     action.lock(pl.concat([entries["group_id"], taught["group_id"]]))
     action.read_history()
     false = entries.filter(_FALSE)
     true_again = _true_again(action, entries, undone["kind"])
-    hidden = action.hidden_in(pl.concat([false["group_id"], true_again["group_id"]]), "time", "context")
+    suppressed = action.suppressed_in(
+        pl.concat([false["group_id"], true_again["group_id"]]), "time", "context"
+    )
     still_false = action.spans.filter(_FALSE)
     found = [
         taught,
-        _unvouched(hidden.filter(_BY_LABEL).join(false, on="group_id", how="semi"), still_false, settings),
-        _after(hidden.filter(_BY_MODEL), false.join(still_false, on="group_id", how="anti")),
-        _after(hidden, true_again),
+        _unvouched(
+            suppressed.filter(_BY_LABEL).join(false, on="group_id", how="semi"), still_false, settings
+        ),
+        _after(suppressed.filter(_BY_MODEL), false.join(still_false, on="group_id", how="anti")),
+        _after(suppressed, true_again),
     ]
     action.release(pl.concat(alerts.select("id", "group_id", "ordinal") for alerts in found).unique("id"))
     if undone["kind"] != "note":
         _restore_urgency(action, entries)
 
 
-def _hidden_by_its_lesson(action: Action, undone: RowMapping) -> pl.DataFrame:
+def _suppressed_by_later_models(action: Action, undone: RowMapping) -> pl.DataFrame:
     """What later models hid of the signatures that no other label calls false."""
     pupils = models.trained_since(action.connection, undone["at"])
-    rules = labels.no_longer_false(action.connection, [undone["id"]]) if pupils else []
-    hidden = labels.suppressed_alerts(action.connection, Filter(signature=tuple(rules)), "model_id", "rule")
-    return hidden.filter(_BY_MODEL, pl.col("model_id").is_in(pupils), pl.col("rule").is_in(rules))
+    keys = labels.no_longer_false(action.connection, [undone["id"]]) if pupils else []
+    suppressed = labels.suppressed_alerts(
+        action.connection, Filter(signature=tuple(keys)), "model_id", "signature_key"
+    )
+    return suppressed.filter(_BY_MODEL, pl.col("model_id").is_in(pupils), pl.col("signature_key").is_in(keys))
 
 
 def _true_again(action: Action, entries: pl.DataFrame, kind: str) -> pl.DataFrame:
@@ -68,16 +74,18 @@ def _after(alerts: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
     return alerts.join(ends, on="group_id").filter(pl.col("ordinal") > pl.col("last_ordinal"))
 
 
-def _unvouched(hidden: pl.DataFrame, false: pl.DataFrame, settings: Triage) -> pl.DataFrame:
+def _unvouched(suppressed: pl.DataFrame, false: pl.DataFrame, settings: Triage) -> pl.DataFrame:
     """The alerts that no remaining label covers, and that memory would not hide by the labels before them."""
-    hidden = hidden.join(ranges.with_range(hidden, false.select(ranges.KEYS)), on="id", how="anti")
+    suppressed = suppressed.join(
+        ranges.with_range(suppressed, false.select(ranges.KEYS)), on="id", how="anti"
+    )
     so_far = false.sort("last_ordinal").select(
         "group_id",
         "last_ordinal",
         pl.col("usual_minute", "usual_hour").cum_max().over("group_id"),
         last_false_time=labels_in_force.VOUCHED_TIME.cum_max().over("group_id"),
     )
-    facts = hidden.sort("ordinal").join_asof(
+    facts = suppressed.sort("ordinal").join_asof(
         so_far, left_on="ordinal", right_on="last_ordinal", by="group_id", check_sortedness=False
     )
     facts = facts.with_columns(**group_rates(facts["context"]), true_count=0, latest="time")

@@ -82,7 +82,7 @@ def _outside(largest: int, *columns: str) -> pl.Expr:
 _CAUSE = pl.col("cause").fill_null(
     pl.when(pl.col("time").is_null() & pl.col("date").is_null())
     .then(pl.lit("the time is missing or cannot be read"))
-    .when(pl.col("rule").is_null())
+    .when(pl.col("signature_key").is_null())
     .then(pl.lit("the record names no rule"))
     .when(_outside(_LARGEST_ID, "gid", "sid", "rev"))
     .then(pl.lit("the gid, sid or rev is not a number from 0 to 4294967295"))

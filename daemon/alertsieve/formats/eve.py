@@ -28,7 +28,9 @@ _ALERT_EVENT = r'"event_type" ?: ?"alert"'
 _PLAIN_KEYS = ("timestamp", "src_ip", "dest_ip", "proto", "src_port", "dest_port", "icmp_type", "icmp_code")
 _CONTENT_KEYS = ("payload", "payload_printable", "packet", "packet_info")
 _KEYS = ("event_type", "alert", "http", *_PLAIN_KEYS, *_CONTENT_KEYS)
-_SIGNATURE = draft_schema("rule", "gid", "sid", "rev", "priority", "signature", "classification", "extra")
+_SIGNATURE = draft_schema(
+    "signature_key", "gid", "sid", "rev", "priority", "signature", "classification", "extra"
+)
 
 
 class _Http(msgspec.Struct):
@@ -94,11 +96,11 @@ def _read_signature(text: str) -> tuple[Any, ...]:
         alert = {}
     gid = _whole(alert.pop("gid", 1))
     sid, rev, priority = (_whole(alert.pop(key, None)) for key in ("signature_id", "rev", "severity"))
-    rule = None if gid is None or sid is None else f"{gid}:{sid}"
+    signature_key = None if gid is None or sid is None else f"{gid}:{sid}"
     signature, category = (_text(alert.pop(key, None)) for key in ("signature", "category"))
     action = alert.pop("action", None)
     extra = members({"action": None if action == "allowed" else action, "alert": alert or None})
-    return rule, gid, sid, rev, priority, signature, category, extra
+    return signature_key, gid, sid, rev, priority, signature, category, extra
 
 
 def _text(value: object) -> str | None:

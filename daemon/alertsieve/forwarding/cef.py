@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from alertsieve.formats.envelopes.own_lines import CEF_MARK
 from alertsieve.text import plain
-from alertsieve_db.queries.records import Record
+from alertsieve_db.queries.row_dicts import RowDict
 
 _VERSION = version("alertsieve")
 # The middle or top of each of the standard's four bands, so that priorities 1 to 4 read back as themselves.
@@ -41,7 +41,7 @@ _SLOTS = {
 _ADDRESS_KEYS = {"src_ip": ("src", "c6a2", "Source"), "dst_ip": ("dst", "c6a3", "Destination")}
 
 
-def cef_line(alert: Record) -> str:
+def cef_line(alert: RowDict) -> str:
     # The mark counts only as the first pair.
     pairs = [f"{CEF_MARK}={alert['mark']}"] if "mark" in alert else []
     pairs.append(f"rt={alert['time'] // 1000}")
@@ -65,15 +65,17 @@ def cef_line(alert: Record) -> str:
     pairs += [
         f"{key}={text} {key}Label={name}" for key, name in _SLOTS.items() if (text := _value(slots.get(name)))
     ]
-    return _header(alert["rule"], alert["rev"], alert["signature"], alert["priority"]) + " ".join(pairs)
+    return _header(alert["signature_key"], alert["rev"], alert["signature"], alert["priority"]) + " ".join(
+        pairs
+    )
 
 
 @lru_cache(4096)
-def _header(rule: str, rev: int | None, signature: str | None, priority: int | None) -> str:
-    if rule.count("|") >= 2:
-        vendor, product, class_id = rule.split("|", 2)
+def _header(key: str, rev: int | None, signature: str | None, priority: int | None) -> str:
+    if key.count("|") >= 2:
+        vendor, product, class_id = key.split("|", 2)
     else:
-        vendor, product, class_id = "alertsieve", "alertsieve", rule if rev is None else f"{rule}:{rev}"
+        vendor, product, class_id = "alertsieve", "alertsieve", key if rev is None else f"{key}:{rev}"
     fields = (vendor, product, _VERSION, class_id, signature or class_id)
     escaped = (plain(field).replace("\\", "\\\\").replace("|", "\\|") for field in fields)
     return f"CEF:0|{'|'.join(escaped)}|{_SEVERITIES.get(priority, _LEAST_SEVERITY)}|"

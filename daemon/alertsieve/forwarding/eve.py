@@ -6,7 +6,8 @@ from base64 import b64encode
 from alertsieve import times
 from alertsieve.formats.envelopes.own_lines import EVE_MARK
 from alertsieve.serialising.fields import extra_of
-from alertsieve_db.queries.records import Record
+from alertsieve.serialising.results import PUBLIC_NAMES
+from alertsieve_db.queries.row_dicts import RowDict
 
 _FLOW = {
     "host": "sensor",
@@ -25,10 +26,19 @@ _ALERT = {
     "severity": "priority",
 }
 _TRIAGE = {
-    name: name
+    PUBLIC_NAMES.get(name, name): name
     for name in (
         *("id", "group_id", "verdict", "reason", "score", "model_id", "predicted_type", "original"),
-        *("would_suppress", "label", "attack_type", "released", "rule", "length", "src_name", "dst_name"),
+        *(
+            "would_suppress",
+            "label",
+            "attack_type",
+            "released",
+            "signature_key",
+            "length",
+            "src_name",
+            "dst_name",
+        ),
         *("count", "request"),
     )
 }
@@ -36,7 +46,7 @@ _TRIAGE = {
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
-def eve_line(alert: Record) -> str:
+def eve_line(alert: RowDict) -> str:
     triage = _present(alert, _TRIAGE)
     if "first_time" in alert:
         triage["first_timestamp"] = _timestamp(alert["first_time"])
@@ -57,7 +67,7 @@ def eve_line(alert: Record) -> str:
     return _encode(event)
 
 
-def _present(alert: Record, names: dict[str, str]) -> Record:
+def _present(alert: RowDict, names: dict[str, str]) -> RowDict:
     return {key: value for key, name in names.items() if (value := alert.get(name)) is not None}
 
 

@@ -11,14 +11,15 @@ from alertsieve import times
 from alertsieve.forwarding.cef import cef_line
 from alertsieve.forwarding.eve import eve_line
 from alertsieve.serialising import fields
+from alertsieve.serialising.results import PUBLIC_NAMES
 from alertsieve.serialising.values import write_csv, write_json_array
 from alertsieve_db.queries import selection
 from alertsieve_db.queries.filters import Filter
-from alertsieve_db.queries.records import Record, add_attachments
+from alertsieve_db.queries.row_dicts import RowDict, add_attachments
 from alertsieve_db.schema.decisions import FIRST_SUPPRESSED
 
 # The formats that alerts leave in: each turns a worded alert into one line.
-ENCODERS: dict[str, Callable[[Record], str]] = {"eve": eve_line, "cef": cef_line}
+ENCODERS: dict[str, Callable[[RowDict], str]] = {"eve": eve_line, "cef": cef_line}
 
 
 _PAGE = 5000
@@ -31,7 +32,7 @@ def matching_alerts(
     *,
     suppressed: bool,
     payloads: bool,
-) -> Iterator[Record]:
+) -> Iterator[RowDict]:
     """In order of id. `report` is told the id reached and the last one."""
     last_id = selection.last_alert_id(connection)
     for batch in selection.alert_batches(connection, match, fields.columns(payloads=payloads)):
@@ -48,12 +49,12 @@ def matching_alerts(
             yield from map(fields.worded, alerts)
 
 
-def write_alerts(file: IO[str], alerts: Iterator[Record], form: str, *, payloads: bool) -> None:
+def write_alerts(file: IO[str], alerts: Iterator[RowDict], form: str, *, payloads: bool) -> None:
     """`form` is an encoder's name, "csv", or "json" for one array of EVE records."""
     if form == "csv":
         names = (*fields.VIEW_FIELDS, *(fields.PAYLOAD_COLUMNS if payloads else ()))
         dated = (alert | {"time": times.iso(alert["time"])} for alert in alerts)
-        write_csv(file, names, map(itemgetter(*names), dated))
+        write_csv(file, [PUBLIC_NAMES.get(name, name) for name in names], map(itemgetter(*names), dated))
     elif form == "json":
         write_json_array(file, map(ENCODERS["eve"], alerts))
     else:

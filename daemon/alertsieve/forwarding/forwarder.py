@@ -23,7 +23,7 @@ from alertsieve.text import plain
 from alertsieve_db.database import Database
 from alertsieve_db.errors import StoreError
 from alertsieve_db.queries import control, forwarding
-from alertsieve_db.queries.records import Record, add_attachments
+from alertsieve_db.queries.row_dicts import RowDict, add_attachments
 
 log = logging.getLogger(__name__)
 
@@ -66,12 +66,12 @@ class Fold:
     """Passes the first alert of each group and verdict, and holds the rest back as one."""
 
     def __init__(self) -> None:
-        self._repeats: dict[tuple[int, int], Record | None] = {}
+        self._repeats: dict[tuple[int, int], RowDict | None] = {}
 
     def __len__(self) -> int:
         return len(self._repeats)
 
-    def firsts(self, alerts: Iterable[Record]) -> list[Record]:
+    def firsts(self, alerts: Iterable[RowDict]) -> list[RowDict]:
         passed = []
         for alert in alerts:
             key = alert["group_id"], alert["decision"]
@@ -83,7 +83,7 @@ class Fold:
             self._repeats[key] = alert | {"count": before["count"] + 1, "first_time": before["first_time"]}
         return passed
 
-    def repeats(self) -> list[Record]:
+    def repeats(self) -> list[RowDict]:
         """The latest repeat of each, with the `count` of alerts that it stands for."""
         return [alert for alert in self._repeats.values() if alert]
 
@@ -180,8 +180,8 @@ class Forwarder:
             return 0
         return min(ends - now, POLL_SECONDS) if self._round else POLL_SECONDS
 
-    def _read(self) -> tuple[_Round, list[Record], bool]:
-        alerts: list[Record] = []
+    def _read(self) -> tuple[_Round, list[RowDict], bool]:
+        alerts: list[RowDict] = []
         with self._database.read() as connection:
             current = self._round = self._round or _Round(forwarding.positions(connection, self.output.name))
             backlogs = forwarding.backlogs(connection, current.reached)
@@ -198,10 +198,10 @@ class Forwarder:
                 add_attachments(connection, alerts)
         return current, alerts, bool(backlogs)
 
-    def _send(self, current: _Round, alerts: Sequence[Record]) -> None:
+    def _send(self, current: _Round, alerts: Sequence[RowDict]) -> None:
         if alerts:
             encode = ENCODERS[self.output.format]
-            marked: list[Record] = [fields.worded(alert) | {"mark": self._mark} for alert in alerts]
+            marked: list[RowDict] = [fields.worded(alert) | {"mark": self._mark} for alert in alerts]
             self._sink.send([(alert["verdict"], encode(alert).encode()) for alert in marked])
             current.unconfirmed_since = current.unconfirmed_since or time.monotonic()
 

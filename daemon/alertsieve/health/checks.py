@@ -87,11 +87,11 @@ def _database(location: str, config: Config) -> Findings:
             if unusable := damage.of_active_model(connection, load=True):
                 yield PROBLEM, unusable
             yield from ((WARNING, message) for message in damage.of_snapshots(connection))
-        floor = DiskGuard(database, config.disk)
-        if shortage := floor.shortage():
+        disk = DiskGuard(database, config.disk)
+        if shortage := disk.shortage():
             yield PROBLEM, f"{shortage}: make room, or set [retention]"
-        elif (free := floor.free()) is not None:
-            yield OK, f"{free // MB:,} MB free on the disk of {floor.folder}"
+        elif (free := disk.free()) is not None:
+            yield OK, f"{free // MB:,} MB free on the disk of {disk.folder}"
 
 
 def _creatable(location: str, error: StoreError) -> tuple[str, str]:

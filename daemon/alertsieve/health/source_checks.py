@@ -18,10 +18,10 @@ from alertsieve.formats.parser import Parser
 from alertsieve.health.findings import OK, PROBLEM, WARNING, Finding, Findings, about
 from alertsieve.pipeline.duplicates import paired
 from alertsieve.tail import richness
+from alertsieve.tail.batch import Watch
 from alertsieve.tail.discovery.search import OWN_OUTPUT, Discovery
 from alertsieve.tail.discovery.survey import Choice, Found, Survey
 from alertsieve.tail.files.permission_errors import cannot_read
-from alertsieve.tail.piece import Watch
 from alertsieve.tail.reader import Reader
 from alertsieve.tail.richness import Kind
 from alertsieve.tail.twins import MOST_NEIGHBOURS, neighbourhood
@@ -31,7 +31,7 @@ from alertsieve.text import counted
 _MOST_TRIED = 20
 
 _MOST_PAIRS = 10
-_SAMPLED_PIECES = 4
+_SAMPLED_BATCHES = 4
 
 _ONCE = OK, "{} holds the same alerts as {}, which says more, so only its other alerts are stored"
 _TWICE = WARNING, "{} holds the same alerts as {}, so they are stored twice: make only one of them a source"
@@ -98,18 +98,18 @@ def _newest_file(watch: Watch, *, is_meant: bool) -> Findings:
         yield PROBLEM, f"{path} {cannot_read(path, error)}"
         return
     with closing(Reader([watch], None)) as reader:
-        piece = next(reader.pieces(), None)
+        batch = next(reader.batches(), None)
         problems = reader.problems()
     if problems:
         yield (PROBLEM, str(problems[0])) if is_meant else (OK, f"passing over {problems[0]}")
-    elif piece and (rejects := piece.parsed.rejects):
-        level = WARNING if piece.parsed.alerts.height or not is_meant else PROBLEM
+    elif batch and (rejects := batch.parsed.rejects):
+        level = WARNING if batch.parsed.alerts.height or not is_meant else PROBLEM
         count = counted(len(rejects), "unreadable record")
         yield level, f"{path} begins with {count} ({rejects[0].cause}): see to its `format` or `columns`"
     else:
         yield (
             OK,
-            f"{path}: {counted(piece.parsed.alerts.height if piece else 0, 'alert')} read from its start",
+            f"{path}: {counted(batch.parsed.alerts.height if batch else 0, 'alert')} read from its start",
         )
 
 
@@ -149,5 +149,5 @@ def _pairs(near: list[Found]) -> Iterable[tuple[Found, Kind, list[tuple[Found, K
 
 def _first_alerts(found: Found) -> pl.DataFrame:
     with closing(Reader([replace(found.watch, pattern=found.paths[-1], archive=None)], None)) as reader:
-        frames = [piece.parsed.alerts for piece in islice(reader.pieces(), _SAMPLED_PIECES)]
+        frames = [batch.parsed.alerts for batch in islice(reader.batches(), _SAMPLED_BATCHES)]
     return pl.concat(frames) if frames else ALERT_SCHEMA.to_frame()

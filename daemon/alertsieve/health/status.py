@@ -84,7 +84,7 @@ class Status:
 
 def gather(database: Database, config: Config, *, all_sources: bool = False) -> Status:
     """The Database must hold no locks: asking who holds one would take it away."""
-    now, floor = times.now(), DiskGuard(database, config.disk)
+    now, disk = times.now(), DiskGuard(database, config.disk)
     running = [
         from_row(DaemonStatus, row._asdict(), alive=alive) for row, alive in daemons.listed(database).items()
     ]
@@ -92,8 +92,8 @@ def gather(database: Database, config: Config, *, all_sources: bool = False) -> 
         switches, training = control.read(connection), models.last_training(connection)
         sources = every_source(connection, config)
         seen, suppressed = totals.alerts_seen(connection)
-        size, free = space.on_disk(connection), floor.free()
-        room = None if free is None else max(free - floor.least, 0)
+        size, free = space.on_disk(connection), disk.free()
+        room = None if free is None else max(free - disk.least, 0)
         excess = _excess(switches, config.retention)
         # A size limit that cannot be met does not stop the growth.
         retention = structs.replace(config.retention, max_size_mb=None) if excess else config.retention
@@ -116,7 +116,7 @@ def gather(database: Database, config: Config, *, all_sources: bool = False) -> 
             database_bytes=size,
             excess_bytes=excess,
             free_bytes=free,
-            disk_shortage=floor.shortage(),
+            disk_shortage=disk.shortage(),
             days_until_full=None if room is None else _days_to_fill(connection, size, room, retention),
         )
 

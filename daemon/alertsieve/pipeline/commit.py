@@ -18,7 +18,7 @@ from alertsieve.formats.envelopes.repeats import LAST_ALERTS
 from alertsieve.pipeline.prepare import Prepared, Scored
 from alertsieve.pipeline.recent import Recent
 from alertsieve.pipeline.summaries import daily_totals, group_summaries, rule_hits
-from alertsieve.tail.piece import Conflict
+from alertsieve.tail.batch import Conflict
 from alertsieve.triage.rules import with_address_keys
 from alertsieve.triage.verdicts import decide
 from alertsieve.triage.watched_hosts import WatchedHosts
@@ -57,7 +57,7 @@ class _Cautions(NamedTuple):
     """What the labels say against hiding, beyond an alert's own group."""
 
     incidents: WatchedHosts
-    # The rules that the model learnt to be harmless only from labels that have since been undone.
+    # The signatures that the model learnt to be harmless only from labels that have since been undone.
     unlearnt: list[str]
 
 
@@ -135,7 +135,9 @@ class Committer:
             latest=_latest_times(scored.rows, groups["last_seen"].gather(group_row)),
         )
         if cautions.unlearnt:
-            rows = rows.with_columns(familiar=pl.col("familiar") & ~pl.col("rule").is_in(cautions.unlearnt))
+            rows = rows.with_columns(
+                familiar=pl.col("familiar") & ~pl.col("signature_key").is_in(cautions.unlearnt)
+            )
         verdicts = decide(
             rows,
             self.settings,

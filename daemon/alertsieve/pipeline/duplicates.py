@@ -7,12 +7,12 @@ import polars as pl
 from sqlalchemy import Connection
 
 from alertsieve import times
-from alertsieve.tail.piece import Piece, RicherLogs
+from alertsieve.tail.batch import Batch, RicherLogs
 from alertsieve_db.database import Database
 from alertsieve_db.queries.ingest import duplicates
 
 # What two logs must agree on, the time to the microsecond.
-SAME_ALERT = ("time", "rule", "src_ip", "dst_ip", "src_port", "dst_port")
+SAME_ALERT = ("time", "signature_key", "src_ip", "dst_ip", "src_port", "dst_port")
 
 # How far a log may be out of order, in time and in alerts, as its threads take turns.
 _DISORDER = 5 * times.SECOND
@@ -41,21 +41,21 @@ class Duplicates:
         # No alert from this time on is expected under a lower id than this.
         self._skip_to: tuple[int, int] | None = None
 
-    def removed_from(self, piece: Piece, richer: RicherLogs) -> Piece:
+    def removed_from(self, batch: Batch, richer: RicherLogs) -> Batch:
         """All that the richer logs have read must be committed."""
-        own = piece.parsed.alerts.with_columns(pl.col("time") + richer.shift)
+        own = batch.parsed.alerts.with_columns(pl.col("time") + richer.shift)
         with self._database.read() as connection:
-            pairs = self._pairs(connection, piece.sensor, own, richer)
+            pairs = self._pairs(connection, batch.sensor, own, richer)
         if pairs is None or pairs.is_empty():
-            return piece
+            return batch
         self._used = pl.concat([self._used, pairs["id"]], rechunk=True).tail(_REMEMBERED)
         time, alert_id = pairs.select(pl.max("time", "id")).row(0)
         self._reached = time, alert_id = max(time, self._reached[0]), max(alert_id, self._reached[1])
-        save = partial(duplicates.save_reached, source_id=piece.source_id, time=time, alert_id=alert_id)
+        save = partial(duplicates.save_reached, source_id=batch.source_id, time=time, alert_id=alert_id)
         return replace(
-            piece,
-            parsed=piece.parsed.without(pl.repeat(False, own.height, eager=True).scatter(pairs["row"], True)),
-            also=(*piece.also, save),
+            batch,
+            parsed=batch.parsed.without(pl.repeat(False, own.height, eager=True).scatter(pairs["row"], True)),
+            also=(*batch.also, save),
             duplicates=(richer.names[pairs["source_id"][0]], pairs.height),
         )
 

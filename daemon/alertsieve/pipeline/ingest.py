@@ -9,12 +9,12 @@ from alertsieve.config.settings import Triage
 from alertsieve.pipeline.commit import Stored
 from alertsieve.pipeline.pipeline import Pipeline
 from alertsieve.pipeline.reconciling import Reconciler
-from alertsieve.tail.piece import Conflict, Watch
+from alertsieve.tail.batch import Conflict, Watch
 from alertsieve.tail.reader import Reader
 from alertsieve.text import counted
 from alertsieve_db.database import Database
 from alertsieve_db.errors import Unavailable
-from alertsieve_db.queries.ingest import batches
+from alertsieve_db.queries.ingest import batches as stored_batches
 
 
 @dataclass(frozen=True)
@@ -44,14 +44,14 @@ def ingest(
         done, total = 0, reader.pending_bytes()
         while True:
             try:
-                for piece, stored in pipeline.store(Reconciler(database).pieces(reader.pieces())):
-                    result.notes.extend(f"{piece.path}: {note}" for note in piece.notes)
-                    if piece.duplicates:
-                        result.duplicates[piece.path, piece.duplicates[0]] += piece.duplicates[1]
-                    by_file[piece.source_id, piece.path].add(stored)
-                    if piece.parsed.rejects:
-                        causes.setdefault(piece.path, piece.parsed.rejects[0].cause)
-                    done += piece.size
+                for batch, stored in pipeline.store(Reconciler(database).batches(reader.batches())):
+                    result.notes.extend(f"{batch.path}: {note}" for note in batch.notes)
+                    if batch.duplicates:
+                        result.duplicates[batch.path, batch.duplicates[0]] += batch.duplicates[1]
+                    by_file[batch.source_id, batch.path].add(stored)
+                    if batch.parsed.rejects:
+                        causes.setdefault(batch.path, batch.parsed.rejects[0].cause)
+                    done += batch.size
                     progress(done, total)
                 break
             except Conflict:
@@ -71,7 +71,9 @@ def ingest(
             result.stored.add(stored)
             cause = f" (the first: {causes[path]})" if path in causes else ""
             has_alerts = stored.alerts or path in repeating
-            if not has_alerts and (stored.rejected or not batches.alerts_of_source(connection, source_id)):
+            if not has_alerts and (
+                stored.rejected or not stored_batches.alerts_of_source(connection, source_id)
+            ):
                 if records := stored.rejected + stored.skipped + stored.orphans:
                     result.errors.append(f"{path}: {counted(records, 'record')} but no readable alert{cause}")
             elif stored.rejected:

@@ -12,7 +12,7 @@ from alertsieve.config.settings import Triage
 from alertsieve.formats.base import Parsed
 from alertsieve.pipeline.commit import Committer, Stored
 from alertsieve.pipeline.prepare import Prepared, Preparer
-from alertsieve.tail.piece import Piece
+from alertsieve.tail.batch import Batch
 from alertsieve.triage.rule_files import RuleBook
 from alertsieve_db.database import Database
 from alertsieve_db.errors import Unavailable
@@ -35,7 +35,7 @@ class Pipeline:
         self._committer = Committer(database, settings)
         self._worker = ThreadPoolExecutor(1, "prepare")
 
-    def store(self, batches: Iterable[Piece]) -> Iterator[tuple[Piece, Stored]]:
+    def store(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Stored]]:
         """Commit each batch while the next is read and scored.
 
         If this raises or is abandoned, batches may have been read but not stored: read them again.

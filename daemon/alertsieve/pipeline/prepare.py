@@ -11,7 +11,7 @@ from alertsieve.config.settings import Triage
 from alertsieve.digests import row_digests
 from alertsieve.features.levels import GROUP_HOUR, GROUP_MINUTE, pack
 from alertsieve.pipeline.streams import Stream, Streams
-from alertsieve.tail.piece import Piece
+from alertsieve.tail.batch import Batch
 from alertsieve.triage import model_archive
 from alertsieve.triage.model import Model
 from alertsieve.triage.rule_files import RuleBook
@@ -21,8 +21,8 @@ from alertsieve_db.queries.ingest import streams
 
 log = logging.getLogger(__name__)
 
-SIGNATURE_COLUMNS = ("rule", "gid", "sid", "rev", "signature", "classification", "priority")
-GROUP_COLUMNS = ("rule", "src_ip", "dst_ip", "src_name", "dst_name")
+SIGNATURE_COLUMNS = ("signature_key", "gid", "sid", "rev", "signature", "classification", "priority")
+GROUP_COLUMNS = ("signature_key", "src_ip", "dst_ip", "src_name", "dst_name")
 _UNSCORED = {
     "score": pl.lit(None, pl.Float32),
     "predicted_type": pl.lit(None, pl.String),
@@ -48,7 +48,7 @@ class Scored:
 
 @dataclass(frozen=True)
 class Prepared:
-    batch: Piece
+    batch: Batch
     sensor_id: int
     scored: Scored | None
 
@@ -61,7 +61,7 @@ class Preparer:
         self._sensor_ids: dict[str, int] = {}
         self._model: tuple[int | None, Model | None] = (None, None)
 
-    def prepare(self, batch: Piece) -> Prepared:
+    def prepare(self, batch: Batch) -> Prepared:
         if batch.sensor not in self._sensor_ids:
             with self._database.write() as connection:
                 sensor_id = streams.sensor_id(connection, batch.sensor)
@@ -71,7 +71,7 @@ class Preparer:
             batch, sensor_id, self._score(batch, sensor_id) if batch.parsed.alerts.height else None
         )
 
-    def _score(self, batch: Piece, sensor_id: int) -> Scored:
+    def _score(self, batch: Batch, sensor_id: int) -> Scored:
         alerts = batch.parsed.alerts
         with self._database.read() as connection:
             switches = control.read(connection)

@@ -18,7 +18,7 @@ from alertsieve.formats.parser import Parser
 from alertsieve.pipeline.commit import Stored
 from alertsieve.pipeline.pipeline import Pipeline
 from alertsieve.pipeline.sources import options_for
-from alertsieve.tail.piece import Piece
+from alertsieve.tail.batch import Batch
 from alertsieve_db.database import Database
 from alertsieve_db.queries import control
 from alertsieve_db.queries.ingest import rejects
@@ -32,7 +32,7 @@ def retry(database: Database, config: Config, options: Mapping[str, Any]) -> Sto
     total, pipeline = Stored(), Pipeline(database, config.triage)
     parsers: dict[str, Parser] = {}
 
-    def batches(page: pl.DataFrame) -> Iterator[Piece]:
+    def batches(page: pl.DataFrame) -> Iterator[Batch]:
         for records in page.partition_by(_BATCH):
             sensor, source_id, path, at, state = records.select(_BATCH).row(0)
             if path not in parsers:
@@ -46,7 +46,7 @@ def retry(database: Database, config: Config, options: Mapping[str, Any]) -> Sto
             if read:
                 ids = records.filter(readable)["id"].unique()
                 on_save = partial(_replace, ids.to_list(), left.filter(pl.col("id").is_in(ids.implode())))
-                yield Piece(sensor, source_id, path, read[0], also=(on_save,))
+                yield Batch(sensor, source_id, path, read[0], also=(on_save,))
 
     try:
         for page in _pages(database):

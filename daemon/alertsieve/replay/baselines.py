@@ -9,7 +9,7 @@ from alertsieve.features.attributes import attributes
 from alertsieve.learn.registry import make_model
 
 MOST_TRAINING_ROWS = 200_000
-_COUNTS = pl.Schema({"rule": pl.String, "group_id": pl.Int64, "true": pl.Int64, "false": pl.Int64})
+_COUNTS = pl.Schema({"signature_key": pl.String, "group_id": pl.Int64, "true": pl.Int64, "false": pl.Int64})
 
 
 class Baselines:
@@ -22,8 +22,10 @@ class Baselines:
 
     def learn(self, labelled: pl.DataFrame) -> None:
         self._labelled.append(labelled)
-        added = labelled.select("rule", "group_id", true="is_true", false=~pl.col("is_true")).cast(_COUNTS)
-        self._counts = pl.concat([self._counts, added]).group_by("rule", "group_id").sum()
+        added = labelled.select("signature_key", "group_id", true="is_true", false=~pl.col("is_true")).cast(
+            _COUNTS
+        )
+        self._counts = pl.concat([self._counts, added]).group_by("signature_key", "group_id").sum()
 
     def retrain(self) -> None:
         labelled = pl.concat(self._labelled)
@@ -33,11 +35,13 @@ class Baselines:
 
     def suppress(self, alerts: pl.DataFrame) -> pl.DataFrame:
         """Return whether each method would suppress each alert, in a column for each of NAMES."""
-        by_rule = self._counts.group_by("rule").agg(pl.sum("true", "false"))
+        by_signature = self._counts.group_by("signature_key").agg(pl.sum("true", "false"))
         never_true = pl.col("true") == 0
         suppressed: tuple[pl.Expr | pl.Series | bool, ...] = (
-            pl.col("rule").is_in(by_rule.filter(pl.col("false") > pl.col("true"))["rule"].implode()),
-            pl.col("rule").is_in(by_rule.filter(never_true)["rule"].implode()),
+            pl.col("signature_key").is_in(
+                by_signature.filter(pl.col("false") > pl.col("true"))["signature_key"].implode()
+            ),
+            pl.col("signature_key").is_in(by_signature.filter(never_true)["signature_key"].implode()),
             pl.col("group_id").is_in(self._counts.filter(never_true)["group_id"].implode()),
             False if self._trees is None else pl.Series(~self._trees.predict(attributes(alerts))),
         )

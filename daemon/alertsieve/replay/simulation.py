@@ -16,7 +16,7 @@ from alertsieve.feedback import labelling, targets
 from alertsieve.feedback.actions import Author
 from alertsieve.pipeline.pipeline import Pipeline, as_parsed
 from alertsieve.replay.baselines import Baselines, Scorecard, score
-from alertsieve.tail.piece import Piece
+from alertsieve.tail.batch import Batch
 from alertsieve.training.trainer import train
 from alertsieve_db.database import Database
 from alertsieve_db.queries import selection
@@ -98,7 +98,7 @@ def _store(database: Database, pipeline: Pipeline, hour: pl.DataFrame) -> pl.Dat
     with database.read() as connection:
         before = selection.last_alert_id(connection)
     for _ in pipeline.store(
-        Piece(rows["sensor"][0], rows["source_id"][0], "replay", as_parsed(rows)) for rows in parts
+        Batch(rows["sensor"][0], rows["source_id"][0], "replay", as_parsed(rows)) for rows in parts
     ):
         pass
     with database.read() as connection:

@@ -11,7 +11,7 @@ from alertsieve import times
 from alertsieve.reports.rows import for_people, report_rows
 from alertsieve.text import plain
 from alertsieve_db.queries.filters import Filter
-from alertsieve_db.queries.records import Record
+from alertsieve_db.queries.row_dicts import RowDict
 
 CHART_DAYS = 60
 _TABLES = ("signatures", "hosts", "suppressed", "labels", "models")
@@ -38,7 +38,7 @@ def render_page(connection: Connection, match: Filter, limit: int | None) -> str
     )
 
 
-def _charted(newest_first: list[Record]) -> list[Record]:
+def _charted(newest_first: list[RowDict]) -> list[RowDict]:
     """The latest days, oldest first, with an empty place for each day of a short silence."""
     known = {date.fromisoformat(day["day"]): day for day in newest_first[:CHART_DAYS]}
     if known and (length := (max(known) - min(known)).days) < 2 * CHART_DAYS:

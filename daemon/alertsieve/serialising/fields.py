@@ -6,14 +6,14 @@ from typing import Any
 
 from alertsieve.serialising.values import rounded
 from alertsieve.times import Time
-from alertsieve_db.queries.records import Record
+from alertsieve_db.queries.row_dicts import RowDict
 from alertsieve_db.schema.decisions import Decision
 
 
 class InGroup:
     """What results say alike of their signature and hosts."""
 
-    rule: str
+    signature_key: str
     signature: str | None
     src_ip: str | None
     dst_ip: str | None
@@ -22,7 +22,7 @@ class InGroup:
 
     @property
     def title(self) -> str:
-        return self.signature or self.rule
+        return self.signature or self.signature_key
 
     @property
     def src(self) -> str | None:
@@ -41,7 +41,7 @@ class Alert(InGroup):
     sensor: str
     group_id: int
     time: Time
-    rule: str
+    signature_key: str
     gid: int | None
     sid: int | None
     rev: int | None
@@ -89,7 +89,7 @@ def columns(*, payloads: bool) -> tuple[str, ...]:
     return (*COLUMNS, *PAYLOAD_COLUMNS) if payloads else COLUMNS
 
 
-def worded(alert: Record) -> Record:
+def worded(alert: RowDict) -> RowDict:
     """A stored alert with the words of the `alerts` view added."""
     return {
         **alert,
@@ -99,7 +99,7 @@ def worded(alert: Record) -> Record:
     }
 
 
-def extra_of(alert: Record) -> Any:
+def extra_of(alert: RowDict) -> Any:
     """What else the record held; as text if it is nested too deeply to read."""
     try:
         return json.loads(alert.get("extra") or "null", parse_constant=str)

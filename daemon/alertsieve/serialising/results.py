@@ -11,7 +11,8 @@ from alertsieve.times import Time
 
 Result = TypeVar("Result")
 
-_JSON_NAMES = {"data": "base64"}
+# The names that users know fields by, where those differ.
+PUBLIC_NAMES = {"signature_key": "rule", "data": "base64"}
 
 
 def unlisted() -> Any:
@@ -42,7 +43,7 @@ def _layout(kind: Any) -> list[tuple[str, str | None, bool]]:
     return [
         (
             each.name,
-            _JSON_NAMES.get(each.name, each.name) if each.repr else None,
+            PUBLIC_NAMES.get(each.name, each.name) if each.repr else None,
             each.type in (Time, Time | None),
         )
         for each in fields(kind)

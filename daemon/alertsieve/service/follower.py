@@ -14,8 +14,8 @@ from alertsieve.pipeline.commit import Stored
 from alertsieve.pipeline.pipeline import Pipeline
 from alertsieve.pipeline.reconciling import Reconciler
 from alertsieve.service import process_tuning
+from alertsieve.tail.batch import Batch, Conflict, Watch
 from alertsieve.tail.live_reader import LiveReader
-from alertsieve.tail.piece import Conflict, Piece, Watch
 from alertsieve_db.database import Database
 from alertsieve_db.errors import Unavailable
 
@@ -43,7 +43,7 @@ class Follower:
         self._pipeline = Pipeline(database, config.triage)
         self._reader = LiveReader(watches, database)
         self._reconciler = Reconciler(database)
-        self._floor = DiskGuard(database, config.disk)
+        self._disk_guard = DiskGuard(database, config.disk)
         self.forwarding = Forwarding(database)
         self._stopping = threading.Event()
         self._in_doubt = False
@@ -99,7 +99,7 @@ class Follower:
     def _apply_settings(self) -> None:
         if (wanted := self._wanted) is not self._applied:
             watches, config = wanted
-            self._floor = DiskGuard(self._database, config.disk)
+            self._disk_guard = DiskGuard(self._database, config.disk)
             try:
                 self._pipeline.reconfigure(config.triage)
                 if watches != self._applied[0]:
@@ -112,12 +112,12 @@ class Follower:
         self.forwarding.reconfigure(self._applied[1].output)
 
     def _catch_up(self) -> None:
-        self._floor.require_room()
+        self._disk_guard.require_room()
         if self._trouble == _STARTING:
             # Readiness must not wait for a backlog, nor for a model to load.
             self._note(None)
         idle = True
-        for piece, stored in self._pipeline.store(self._reconciler.pieces(self._pieces())):
+        for batch, stored in self._pipeline.store(self._reconciler.batches(self._batches())):
             idle, self.moved_at = False, time.monotonic()
             self.forwarding.wake()
             self._note(None)
@@ -126,22 +126,22 @@ class Follower:
             if before // GIVE_BACK_ALERTS != self.stored.alerts // GIVE_BACK_ALERTS:
                 process_tuning.give_back()
             if stored.rejected:
-                log.warning("%s has records that cannot be read; `alertsieve rejects` lists them", piece.path)
-            self._tell_of(piece)
+                log.warning("%s has records that cannot be read; `alertsieve rejects` lists them", batch.path)
+            self._tell_of(batch)
         if idle:
             self._pipeline.refresh()
             self._note(None)
         self._report_problems()
 
-    def _tell_of(self, piece: Piece) -> None:
-        for note in piece.notes:
-            log.warning("%s: %s", piece.path, note)
-        if piece.duplicates and piece.source_id not in self._repeating:
-            self._repeating.add(piece.source_id)
+    def _tell_of(self, batch: Batch) -> None:
+        for note in batch.notes:
+            log.warning("%s: %s", batch.path, note)
+        if batch.duplicates and batch.source_id not in self._repeating:
+            self._repeating.add(batch.source_id)
             log.info(
                 "%s repeats alerts of %s, which says more, so only its other alerts are stored",
-                piece.path,
-                piece.duplicates[0],
+                batch.path,
+                batch.duplicates[0],
             )
         if time.monotonic() - self._reported_at > POLL_SECONDS:
             # A daemon that is behind must not keep its warnings until it has caught up.
@@ -161,12 +161,12 @@ class Follower:
             self._told.add(passed)
             log.info("passing over %s: %s", *passed)
 
-    def _pieces(self) -> Iterator[Piece]:
-        for piece in self._reader.pieces():
-            yield piece
+    def _batches(self) -> Iterator[Batch]:
+        for batch in self._reader.batches():
+            yield batch
             if self._stopping.is_set() or self._wanted is not self._applied:
                 return
-            self._floor.require_room()
+            self._disk_guard.require_room()
 
     def _note(self, trouble: str | None) -> None:
         before, self._trouble = self._trouble, trouble

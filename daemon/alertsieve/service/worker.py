@@ -15,7 +15,7 @@ from alertsieve.pipeline.commit import Stored
 from alertsieve.service import notify
 from alertsieve.service.follower import POLL_SECONDS, Follower
 from alertsieve.service.schedule import Schedule
-from alertsieve.tail.piece import Watch
+from alertsieve.tail.batch import Watch
 from alertsieve.triage import model_archive
 from alertsieve.triage.rule_files import read_rules
 from alertsieve_db.database import Database

@@ -6,8 +6,8 @@ import time
 from collections import deque
 from collections.abc import Collection, Iterable, Sequence
 
+from alertsieve.tail.batch import Watch
 from alertsieve.tail.discovery.survey import Choice, Survey
-from alertsieve.tail.piece import Watch
 from alertsieve.tail.positions.fingerprint import digest
 from alertsieve.tail.source import Source
 

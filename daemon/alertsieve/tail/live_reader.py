@@ -5,12 +5,12 @@ import socket
 import time
 from collections.abc import Iterator, Sequence
 
+from alertsieve.tail.batch import Problem, Watch
 from alertsieve.tail.crowd import Attention
 from alertsieve.tail.events import FileEvents
 from alertsieve.tail.gaps import Gaps
-from alertsieve.tail.piece import Problem, Watch
 from alertsieve.tail.pipe import Pipe
-from alertsieve.tail.positions.source_record import source_key
+from alertsieve.tail.positions.stored_source import source_key
 from alertsieve.tail.reader import Reader
 from alertsieve.tail.source import Source
 from alertsieve_db.database import Database
@@ -101,7 +101,7 @@ class LiveReader(Reader):
 
     def _review_gaps(self) -> None:
         if self._gaps.any_open:
-            own = {source.record.stored_id for source in self._own_sources()}
+            own = {source.stored.row_id for source in self._own_sources()}
             self._gaps.review(self._files(), own, any(each.is_identifying for each in self._attention.awake))
 
     def _post_problems(self) -> None:
@@ -109,10 +109,10 @@ class LiveReader(Reader):
         problems = {source_key(*key): message for key, message in self._survey.problems.items()}
         for source in self._attention.awake:
             if not source.is_taken and (serious := [each for each in source.problems() if each.fatal]):
-                problems[source.record.key] = str(serious[-1])
+                problems[source.stored.key] = str(serious[-1])
         if problems == self._posted:
             return
-        with_files = {source.record.key for source in self._own_sources()}
+        with_files = {source.stored.key for source in self._own_sources()}
         if self._posted is None:
             with self._database.read() as connection:
                 stored = positions.problems_on(connection, socket.gethostname())

@@ -9,11 +9,11 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
+from alertsieve.tail.batch import STANDARD_INPUT, Problem, printable
 from alertsieve.tail.files.content import GZIP_MAGIC
 from alertsieve.tail.files.log_file import LogFile, Place, State
 from alertsieve.tail.files.permission_errors import cannot_read
 from alertsieve.tail.files.stamp import SETTLE_SECONDS, Stamp
-from alertsieve.tail.piece import STANDARD_INPUT, Problem, printable
 from alertsieve.tail.positions.fingerprint import EDGE_SIZE
 from alertsieve.tail.positions.ledger import Ledger
 from alertsieve.tail.source import Source
@@ -107,7 +107,7 @@ class Pipe(Source):
 
     def load(self, ledger: Ledger) -> None:
         if self._ledger is not ledger:
-            self.record.load()
+            self.stored.load()
             if self._file and (place := self._dropped_to):
                 known = {each.row.id: each for each in ledger.beginning_with(place.generation.row.head)}
                 self._file.place = place._replace(generation=known[place.generation.row.id])

@@ -9,15 +9,15 @@ from functools import partial
 
 from alertsieve.formats.parser import Parser
 from alertsieve.tail import crowd
+from alertsieve.tail.batch import Batch, Problem, Watch, printable
 from alertsieve.tail.discovery.search import NO_LOGS, Discovery
 from alertsieve.tail.discovery.survey import Choice, Found, Key, Survey
 from alertsieve.tail.files.log_file import LogFile
 from alertsieve.tail.files.rotation import Allowance
 from alertsieve.tail.gaps import Gaps
-from alertsieve.tail.piece import Piece, Problem, Watch, printable
 from alertsieve.tail.pipe import Pipe
 from alertsieve.tail.positions.ledger import Ledger, expire_marks
-from alertsieve.tail.positions.source_record import SourceRecord, merge_former, source_key
+from alertsieve.tail.positions.stored_source import StoredSource, merge_former, source_key
 from alertsieve.tail.source import Source
 from alertsieve.tail.twins import Twins
 from alertsieve_db.database import Database
@@ -29,7 +29,7 @@ _MOST_OPEN_FILES = 256
 class Reader:
     """Reads each source to its end, once. `LiveReader` goes on following them.
 
-    It moves on as it yields. Pieces must be saved in order, and after a failure `reset` must come next.
+    It moves on as it yields. Batches must be saved in order, and after a failure `reset` must come next.
     """
 
     _follow = False
@@ -55,19 +55,19 @@ class Reader:
         self._has_new_sources = False
         self._guard = threading.RLock()
 
-    def pieces(self) -> Iterator[Piece]:
+    def batches(self) -> Iterator[Batch]:
         """What is new now. Database failures pass through, and call for `reset`."""
         ledger, turns = self._ledger, self._turns()
         while True:
             with self._guard:
                 if self._ledger is not ledger or (source := next(turns, None)) is None:
                     return
-                piece = source.step()
+                batch = source.step()
                 ledger.trim()
-                if piece and piece.parsed.alerts.height and (richer := self._twins.richer_logs(source)):
-                    piece = replace(piece, richer=richer)
-            if piece:
-                yield piece
+                if batch and batch.parsed.alerts.height and (richer := self._twins.richer_logs(source)):
+                    batch = replace(batch, richer=richer)
+            if batch:
+                yield batch
 
     def _turns(self) -> Iterator[Source]:
         """The source that is to take each next step."""
@@ -86,7 +86,7 @@ class Reader:
                 else:
                     break
             # A folder of thousands of logs would otherwise run out of locks.
-            source.record.unlock()
+            source.stored.unlock()
 
     def _refresh(self) -> None:
         self._take_in(self._discovery.survey(afresh=True))
@@ -110,9 +110,9 @@ class Reader:
         key = source_key(found.watch.sensor, found.name)
         lock = self._crowd_lock if is_in_crowd else None
         allowance = self._crowd_allowance if is_in_crowd else self._allowance
-        record = SourceRecord(key, self._database, self._spare_ids, lock, follow=self._follow)
+        stored = StoredSource(key, self._database, self._spare_ids, lock, follow=self._follow)
         kind, parser = Pipe if found.is_pipe else Source, self._parsers[found.watch.options]
-        return kind(found, record, parser, allowance, self._gaps, follow=self._follow)
+        return kind(found, stored, parser, allowance, self._gaps, follow=self._follow)
 
     def _prepare(self, sources: Collection[Source]) -> bool:
         """Load these sources' positions, and drop those that have gone. True if any has."""
@@ -124,7 +124,7 @@ class Reader:
             key = source.found.watch.sensor, source.found.name
             if source.is_gone and key not in self._survey.sources:
                 # The others still need a lock that is shared.
-                source.record.locked &= not source.is_in_crowd
+                source.stored.locked &= not source.is_in_crowd
                 self._sources.pop(key).close()
         return len(self._sources) < count
 
@@ -165,7 +165,7 @@ class Reader:
         return {printable(path): why for path, why in self._survey.passed_over.items()}
 
     def pending_bytes(self) -> int:
-        """The bytes on disk that no piece has covered yet. For a pipe, only those that have arrived."""
+        """The bytes on disk that no batch has covered yet. For a pipe, only those that have arrived."""
         with self._guard:
             if not self._sources:
                 self._refresh()

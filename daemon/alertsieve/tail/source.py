@@ -6,15 +6,15 @@ from collections.abc import Collection
 
 from alertsieve.formats.base import Parsed, WrongFileError
 from alertsieve.formats.parser import Parser
+from alertsieve.tail.batch import Batch, Problem, printable
 from alertsieve.tail.discovery import names
 from alertsieve.tail.discovery.survey import Choice, Found
 from alertsieve.tail.files.log_file import GoneError, LogFile, State
 from alertsieve.tail.files.permission_errors import cannot_read
 from alertsieve.tail.files.rotation import Allowance, Rotation
 from alertsieve.tail.gaps import Gaps, Losses
-from alertsieve.tail.piece import Piece, Problem, printable
 from alertsieve.tail.positions.ledger import Ledger
-from alertsieve.tail.positions.source_record import SourceRecord
+from alertsieve.tail.positions.stored_source import StoredSource
 from alertsieve.tail.reading.base import FileInSource, Outcome, Step
 from alertsieve.tail.reading.job import FileJob
 from alertsieve.tail.reading.sniffing import SAMPLE_SIZE
@@ -29,7 +29,7 @@ class Source:
     def __init__(
         self,
         found: Found,
-        record: SourceRecord,
+        stored: StoredSource,
         parser: Parser,
         allowance: Allowance,
         gaps: Gaps | None,
@@ -37,8 +37,8 @@ class Source:
         follow: bool,
     ) -> None:
         self.found = found
-        self.record = record
-        self._losses = Losses(record, gaps) if gaps else None
+        self.stored = stored
+        self._losses = Losses(stored, gaps) if gaps else None
         self._parser = parser
         self._follow = follow
         self._rotation = Rotation(allowance)
@@ -69,7 +69,7 @@ class Source:
             self._hold_files()
 
     def _hold_files(self) -> None:
-        if self.files and self.record.has_history and not self.is_in_crowd:
+        if self.files and self.stored.has_history and not self.is_in_crowd:
             self._rotation.hold(self.files[-1])
         if self._queue:
             self._rotation.hold_unread(self._queue)
@@ -101,8 +101,8 @@ class Source:
         """Learn from the database how far each file has been read."""
         if self._ledger is ledger:
             return
-        rows = {row.inode: (row, generation) for row, generation in self.record.load()}
-        live = self.record.live_inode
+        rows = {row.inode: (row, generation) for row, generation in self.stored.load()}
+        live = self.stored.live_inode
         last = rows[live][0] if live in rows else None
         stray = None
         if self._follow and live in rows and all(file.inode != live for file in self._rotation.files):
@@ -110,8 +110,8 @@ class Source:
         for file in self._rotation.files:
             file.forget()
             if file.inode in rows:
-                row, stored = rows.pop(file.inode)
-                file.resume(row, ledger.adopt(stored))
+                row, generation = rows.pop(file.inode)
+                file.resume(row, ledger.adopt(generation))
         # The inode alone does not show that it is the same file, and not a later user of the number.
         if stray and not stray.is_as_left():
             self._rotation.release(stray)
@@ -127,7 +127,7 @@ class Source:
         # A second daemon should say at once that a named source is taken, not at its first alert.
         if self._follow and self.found.choice is Choice.NAMED:
             if self.claim(ledger):
-                self.record.id()
+                self.stored.id()
         else:
             self.load(ledger)
             if self._follow and self._queue:
@@ -141,16 +141,16 @@ class Source:
 
     def claim(self, ledger: Ledger) -> bool:
         """Become the source's one reader, unless another process is."""
-        if not self.record.locked:
-            self.is_taken = not self.record.lock()
+        if not self.stored.locked:
+            self.is_taken = not self.stored.lock()
             if self.is_taken:
                 self._queue = {}
-            elif self.record.is_shared:
+            elif self.stored.is_shared:
                 # Another process may have read on while the lock was not ours.
                 self._ledger = None
-        if self.record.locked:
+        if self.stored.locked:
             self.load(ledger)
-        return self.record.locked
+        return self.stored.locked
 
     def _is_stored(self, file: LogFile, ledger: Ledger) -> bool:
         return file not in self._queue and (file.place is None or ledger.is_committed(file.place.generation))
@@ -174,7 +174,7 @@ class Source:
 
     @property
     def is_in_crowd(self) -> bool:
-        return self.record.shared_lock is not None
+        return self.stored.shared_lock is not None
 
     @property
     def is_lively(self) -> bool:
@@ -192,7 +192,7 @@ class Source:
     def unread(self) -> list[LogFile]:
         return list(self._queue)
 
-    def step(self) -> Piece | None:
+    def step(self) -> Batch | None:
         """Take one step of the next file's job, and return what it gives to store."""
         file = self._next_file()
         job = self._queue[file] = self._queue[file] or self._new_job(file)
@@ -200,15 +200,15 @@ class Source:
         if step.outcome is Outcome.CHANGED:
             self._start_over(file)
             return None
-        piece = self._piece(job, step)
+        batch = self._batch(job, step)
         if step.outcome is Outcome.DONE:
             self._dequeue(file)
-        return piece
+        return batch
 
     def _new_job(self, file: LogFile) -> FileJob:
         assert self._ledger
         at = FileInSource(
-            file, self.found, self._rotation, self.record, self._ledger, self._parser, self._more_may_come()
+            file, self.found, self._rotation, self.stored, self._ledger, self._parser, self._more_may_come()
         )
         limit = None if self.limits is None else self.limits.get(file.inode, 0 if self._follow else None)
         return FileJob(at, limit)
@@ -229,27 +229,27 @@ class Source:
         file.covered = file.stamp.size
         return Step(Outcome.DONE)
 
-    def _piece(self, job: FileJob, step: Step) -> Piece | None:
+    def _batch(self, job: FileJob, step: Step) -> Batch | None:
         if step.read is None and step.outcome is not Outcome.SEARCHING:
             return None
-        # A search gives a piece without records, which tells the caller how far it has got.
+        # A search gives a batch without records, which tells the caller how far it has got.
         parsed = step.read.parsed if step.read else Parsed.nothing()
         checkpoint = self._checkpoint(job, step.read.advances) if step.read else Checkpoint()
         path = printable(job.at.file.path)
-        return Piece(self.found.watch.sensor, self.record.id(), path, parsed, step.size, checkpoint)
+        return Batch(self.found.watch.sensor, self.stored.id(), path, parsed, step.size, checkpoint)
 
     def _checkpoint(self, job: FileJob, advances: tuple[Advance, ...]) -> Checkpoint:
         """All that a read changes in the database, apart from its records."""
-        file, record = job.at.file, self.record
+        file, stored = job.at.file, self.stored
         assert file.place
         generation, *place = file.place
         stamp = file.done_at if file.is_finished else None
-        row = FileRow._make((record.id(), file.inode, generation.row.id, *place, file.is_finished, stamp))
-        if advances or record.shown is None or job.at.is_newest:
-            record.shown = printable(file.path), job.offset, max(job.offset, job.stamp.size)
+        row = FileRow._make((stored.id(), file.inode, generation.row.id, *place, file.is_finished, stamp))
+        if advances or stored.shown is None or job.at.is_newest:
+            stored.shown = printable(file.path), job.offset, max(job.offset, job.stamp.size)
         vanished, self._rotation.vanished = tuple(self._rotation.vanished), set()
         files = () if self.found.is_pipe else (row,)
-        return Checkpoint(advances, files, vanished, record.note_read(row, is_live=job.at.is_live))
+        return Checkpoint(advances, files, vanished, stored.note_read(row, is_live=job.at.is_live))
 
     def _start_over(self, file: LogFile) -> None:
         if self._losses:
@@ -303,7 +303,7 @@ class Source:
         return not self._rotation.files
 
     def reset(self) -> None:
-        self.record.unlock()
+        self.stored.unlock()
         self._ledger = None
         self.limits = None
         for file in self._rotation.files:
@@ -311,7 +311,7 @@ class Source:
         self._queue = dict.fromkeys(self._rotation.files)
 
     def close(self) -> None:
-        self.record.unlock()
+        self.stored.unlock()
         self._rotation.close()
 
 

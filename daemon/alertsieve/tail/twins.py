@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from alertsieve.tail import richness
+from alertsieve.tail.batch import RicherLogs, printable
 from alertsieve.tail.discovery.survey import Choice, Found
-from alertsieve.tail.piece import RicherLogs, printable
 from alertsieve.tail.richness import Kind
 from alertsieve.tail.source import Source
 
@@ -74,11 +74,11 @@ class Twins:
 
     def richer_logs(self, source: Source) -> RicherLogs | None:
         """Those that have been read, and so may have had the alerts of this one."""
-        read = [(other, kind) for other, kind in self._richer(source) if kind and other.record.stored_id]
+        read = [(other, kind) for other, kind in self._richer(source) if kind and other.stored.row_id]
         if not read:
             return None
         return RicherLogs(
-            {other.record.stored_id or 0: printable(other.found.name) for other, _ in read},
+            {other.stored.row_id or 0: printable(other.found.name) for other, _ in read},
             richness.shift(source.found.watch.options, read[0][1]),
         )
 

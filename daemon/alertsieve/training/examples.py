@@ -4,7 +4,7 @@ import polars as pl
 from sqlalchemy import Connection
 
 from alertsieve.feedback.ranges import size, with_range, without
-from alertsieve_db.admin import expiry
+from alertsieve_db.admin import removing
 from alertsieve_db.queries import selection
 from alertsieve_db.queries.desk import labels
 from alertsieve_db.queries.filters import Filter
@@ -33,7 +33,7 @@ def load_examples(connection: Connection) -> pl.DataFrame:
 def sample(connection: Connection) -> pl.DataFrame:
     """The `group_id` and `ordinal` of each alert to train on, with its label. Retention keeps these."""
     spans = labels.all_spans(connection)
-    wanted, removed = _evenly(spans), expiry.removed_from(connection, spans["group_id"].unique())
+    wanted, removed = _evenly(spans), removing.removed_from(connection, spans["group_id"].unique())
     return _nearest_stored(wanted, without(spans, removed)) if removed.height else wanted
 
 

@@ -99,8 +99,8 @@ def _weights(examples: pl.DataFrame) -> NDArray[Any]:
 
 def _stats_from_other_groups(examples: pl.DataFrame) -> pl.DataFrame:
     """Each example's label statistics, made without its own group, as they would be for a new group."""
-    numbered = examples.select("rule", "group_id", "is_true", "stands_for").with_row_index()
-    fold = pl.col("group_id").rank("dense").over("rule") % STATS_FOLDS
+    numbered = examples.select("signature_key", "group_id", "is_true", "stands_for").with_row_index()
+    fold = pl.col("group_id").rank("dense").over("signature_key") % STATS_FOLDS
     parts = []
     for left_out in range(STATS_FOLDS):
         own, others = numbered.filter(fold == left_out), numbered.filter(fold != left_out)
@@ -111,7 +111,7 @@ def _stats_from_other_groups(examples: pl.DataFrame) -> pl.DataFrame:
 def _signatures(examples: pl.DataFrame, levels: NDArray[np.uint8]) -> pl.DataFrame:
     groups = (
         examples.with_columns(minute=levels[:, GROUP_MINUTE], hour=levels[:, GROUP_HOUR])
-        .group_by("rule", "group_id", "is_true")
+        .group_by("signature_key", "group_id", "is_true")
         .agg(
             peak_minute=pl.max("minute").cast(pl.Int64),
             peak_hour=pl.max("hour").cast(pl.Int64),
@@ -121,11 +121,11 @@ def _signatures(examples: pl.DataFrame, levels: NDArray[np.uint8]) -> pl.DataFra
     )
     # Where a signature's busy groups are true as often as false, being busy does not count as usual.
     busy_true, busy_false = (
-        (pl.col("busy") & (pl.col("is_true") == label)).sum().over("rule") for label in (True, False)
+        (pl.col("busy") & (pl.col("is_true") == label)).sum().over("signature_key") for label in (True, False)
     )
     usual = (
         groups.filter(~pl.col("is_true"), ~pl.col("busy") | (busy_false > busy_true))
-        .group_by("rule")
+        .group_by("signature_key")
         .agg(**{name: level.max() for name, level in usual_rates(pl.col("watched")).items()})
     )
-    return label_stats(examples).join(usual, on="rule", how="left").sort("rule")
+    return label_stats(examples).join(usual, on="signature_key", how="left").sort("signature_key")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from alertsieve.alerts import DESTINATION_END, SOURCE_END
+from alertsieve.alerts import DST_END, SRC_END
 from alertsieve.training.calibration import Calibration
 from alertsieve.training.fitting import BUSY_ALERTS
 
@@ -26,11 +26,11 @@ class Suspect:
 
 def _groups(examples: pl.DataFrame, *more: pl.Expr) -> pl.DataFrame:
     return examples.group_by("group_id").agg(
-        pl.first("rule"),
-        SOURCE_END.first(),
-        DESTINATION_END.first(),
+        pl.first("signature_key"),
+        SRC_END.first(),
+        DST_END.first(),
         *more,
-        signature=pl.coalesce("signature", "rule").first(),
+        signature=pl.coalesce("signature", "signature_key").first(),
         all_true=pl.col("is_true").all(),
         all_false=~pl.col("is_true").any(),
         alerts=pl.sum("stands_for"),
@@ -51,8 +51,8 @@ def outvoted(examples: pl.DataFrame) -> list[Suspect]:
     groups = _groups(examples)
     ends = groups.filter(~pl.col("all_false")).unpivot(["src", "dst"])["value"]
     accused = ends.filter(ends != "")
-    false_peers = pl.col("all_false").sum().over("rule")
-    other_peers = (~pl.col("all_false")).sum().over("rule")
+    false_peers = pl.col("all_false").sum().over("signature_key")
+    other_peers = (~pl.col("all_false")).sum().over("signature_key")
     suspects = groups.filter(pl.col("alerts") >= BUSY_ALERTS).filter(
         "all_true",
         false_peers >= MIN_PEERS,

@@ -79,7 +79,7 @@ def dump(model: Model) -> bytes:
         model.input_keys,
         tuple(estimators),
         model.attack_types,
-        model.signatures.to_dict(as_series=False),
+        model.signatures.rename({"signature_key": "rule"}).to_dict(as_series=False),
     )
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
@@ -100,13 +100,13 @@ def load(data: bytes) -> Model:
     with _importing, _opened(data) as (archive, manifest):
         model = Model(
             kind=manifest.kind,
-            signatures=pl.DataFrame(manifest.signatures, schema=_SIGNATURE_SCHEMA),
+            signatures=pl.DataFrame(manifest.signatures, _SIGNATURE_SCHEMA).rename({"rule": "signature_key"}),
             input_keys=manifest.input_keys,
             attack_types=manifest.attack_types,
             threshold=manifest.threshold,
             **{name: storage.load(archive.read(name)) for name in manifest.estimators},
         )
-        blank = ALERT_SCHEMA.to_frame().clear(1).with_columns(rule=pl.lit(""))
+        blank = ALERT_SCHEMA.to_frame().clear(1).with_columns(signature_key=pl.lit(""))
         model.assess(blank, np.zeros((1, len(CONTEXT)), np.uint8))
     return model
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from alertsieve.alerts import SOURCE_END
+from alertsieve.alerts import SRC_END
 
 
 class WatchedHosts:
@@ -23,9 +23,7 @@ class WatchedHosts:
         """Whether each alert comes from a watched host."""
         if self._hosts.is_empty():
             return pl.repeat(value=False, n=alerts.height, eager=True)
-        known = alerts.select("time", SOURCE_END).join(
-            self._hosts, on="src", how="left", maintain_order="left"
-        )
+        known = alerts.select("time", SRC_END).join(self._hosts, on="src", how="left", maintain_order="left")
         since_label = pl.col("time") - pl.col("true_labelled_at")
         recent = (pl.col("time") <= pl.col("last_true_time") + self._lasts) | since_label.is_between(
             -self._lasts, self._lasts

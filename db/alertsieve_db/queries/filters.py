@@ -154,10 +154,10 @@ def _each(terms: Terms, *tests: tuple[tuple[str, ...] | None, Callable[[str], An
 
 
 def _signature(terms: Terms, text: str) -> Any:
-    rule = terms.column("rule")
-    condition = (rule == text) | terms.ends_with(rule, f"|{text}")
+    key = terms.column("signature_key")
+    condition = (key == text) | terms.ends_with(key, f"|{text}")
     if snort_id := _SNORT_ID.fullmatch(text):
-        return condition | (rule == f"{int(snort_id[1] or 1)}:{int(snort_id[2])}")
+        return condition | (key == f"{int(snort_id[1] or 1)}:{int(snort_id[2])}")
     return condition | (terms.folded("signature", text) == fold(text))
 
 

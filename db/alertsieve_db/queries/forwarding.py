@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, func, literal, select, union_a
 from alertsieve_db.backends import bulk
 from alertsieve_db.queries import selection
 from alertsieve_db.queries.filters import Filter
-from alertsieve_db.queries.records import Record, records
+from alertsieve_db.queries.row_dicts import RowDict, fetch_dicts
 from alertsieve_db.schema.decisions import FIRST_SUPPRESSED
 from alertsieve_db.schema.tables import alerts, output_positions, releases, sensors, streams
 
@@ -76,14 +76,14 @@ def backlogs(connection: Connection, reached: Mapping[int, int]) -> list[Backlog
 
 def next_alerts(
     connection: Connection, waiting: Backlog, columns: Sequence[str], limit: int, *, suppressed: bool
-) -> tuple[list[Record], int]:
+) -> tuple[list[RowDict], int]:
     """The first alerts to send from a backlog, and the position after them."""
     place = _RELEASED.c.id if waiting.feed == RELEASES else alerts.c.id
     query = selection.alert_query(connection, Filter(), columns).add_columns(place.label("position"))
     if waiting.feed == RELEASES:
         query = query.join(_RELEASED, _RELEASED.c.alert_id == alerts.c.id)
     query = query.where(*_within(waiting, suppressed=suppressed)).order_by(place).limit(limit)
-    rows = records(connection, query)
+    rows = fetch_dicts(connection, query)
     return rows, rows[-1]["position"] if len(rows) == limit else waiting.through
 
 

@@ -40,14 +40,13 @@ from alertsieve_db.schema.tables import (
 
 # Past this many groups, reading a block of alerts is quicker than looking each group up in it.
 MOST_GROUPS_TO_PROBE = 10_000
-MOST_RULES_TO_PROBE = 20
+MOST_SIGNATURES_TO_PROBE = 20
 
 _ENDS = ("src_ip", "dst_ip", "src_name", "dst_name", "src_key", "dst_key")
 _SHARED: dict[str, Value] = {
     "sensor": sensors.c.name,
-    **{
-        column.name: column for column in signatures.c if column.name not in {"id", "digest", "removed_count"}
-    },
+    "signature_key": signatures.c.rule,
+    **{name: signatures.c[name] for name in ("gid", "sid", "rev", "signature", "classification", "priority")},
 }
 
 
@@ -67,7 +66,7 @@ ALERT_COLUMNS: dict[str, Value] = {
 }
 # What it takes to make an alert batch again.
 BATCH_COLUMNS = (
-    *("time", "rule", "gid", "sid", "rev", "signature", "classification", "priority", "protocol"),
+    *("time", "signature_key", "gid", "sid", "rev", "signature", "classification", "priority", "protocol"),
     *("src_ip", "src_port", "dst_ip", "dst_port", "length", "src_name", "dst_name", "request", "repeats"),
 )
 
@@ -202,14 +201,14 @@ def blocks_between(connection: Connection, first_id: int, last_id: int) -> list[
 
 
 def _by_group(connection: Connection, match: Filter) -> Filter:
-    """A filter for the groups that can hold a match. It goes by rule: messages and priorities change."""
+    """A filter for the groups that can hold a match. It goes by key: messages and priorities change."""
     shared = match.only(Level.SENSOR, Level.GROUP)
     if described := match.only(Level.SIGNATURE, Level.REVISION):
         conditions = described.group_conditions(SqlTerms(connection, _SHARED))
         query = select(signatures.c.rule).where(*conditions).distinct()
-        rules = tuple(connection.scalars(query.limit(MOST_RULES_TO_PROBE + 1)))
-        if len(rules) <= MOST_RULES_TO_PROBE:
-            return replace(shared, signature=rules)
+        keys = tuple(connection.scalars(query.limit(MOST_SIGNATURES_TO_PROBE + 1)))
+        if len(keys) <= MOST_SIGNATURES_TO_PROBE:
+            return replace(shared, signature=keys)
     return shared
 
 

@@ -118,6 +118,7 @@ signatures = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("digest", BigInteger, nullable=False, unique=True),
+    # The signature's key, which code calls `signature_key`.
     Column("rule", Text, nullable=False),
     Column("gid", BigInteger),
     Column("sid", BigInteger),
@@ -143,7 +144,7 @@ groups = Table(
     # Alerts that wait for an analyst: shown or released, and not decided on since.
     Column("open_count", BigInteger, nullable=False),
     Column("sensor_id", Integer, nullable=False),
-    # That of the newest alert: revisions of a rule share a group.
+    # That of the newest alert: revisions of a signature share a group.
     Column("signature_id", Integer, nullable=False),
     # These three describe the alerts shown since the group was last empty of open ones.
     Column("top_score", REAL),

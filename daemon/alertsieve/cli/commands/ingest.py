@@ -87,13 +87,13 @@ def ingest(session: Session, paths: tuple[str, ...], as_json: bool, **options: A
     logs.set_up(daemon=False)
     sources = watches(session.config, paths, **options)
     database = session.open(create=True)
-    floor = DiskGuard(database, session.config.disk)
-    floor.require_room()
+    disk = DiskGuard(database, session.config.disk)
+    disk.require_room()
     with progress("Ingesting") as report:
 
         def after_batch(done: int, total: int) -> None:
             report(done, total)
-            floor.require_room()
+            disk.require_room()
 
         result = store_logs(database, sources, session.config.triage, after_batch)
     _print_stored(result.stored, as_json=as_json, duplicates=result.duplicates)
@@ -146,15 +146,14 @@ def parse(session: Session, paths: tuple[str, ...], **options: Any) -> None:
     # Nothing is stored, so an output's file can come to no harm.
     sources = [replace(watch, outputs=()) for watch in watches(session.config, paths, **options)]
     with closing(Reader(sources, None)) as reader:
-        for piece in reader.pieces():
-            parsed = piece.parsed
-            sys.stdout.buffer.write(
-                json_lines(parsed.alerts.with_columns(sensor=pl.lit(piece.sensor)).select(PARSED_FIELDS))
-            )
+        for batch in reader.batches():
+            parsed = batch.parsed
+            alerts = parsed.alerts.with_columns(sensor=pl.lit(batch.sensor), rule="signature_key")
+            sys.stdout.buffer.write(json_lines(alerts.select(PARSED_FIELDS)))
             for reject in parsed.rejects:
-                warn(f"Warning: {piece.path}, byte {reject.offset}: {reject.cause}")
+                warn(f"Warning: {batch.path}, byte {reject.offset}: {reject.cause}")
             if parsed.record_count or parsed.rejects or parsed.skipped:
-                has_alerts[piece.path] = has_alerts.get(piece.path, False) or parsed.alerts.height > 0
+                has_alerts[batch.path] = has_alerts.get(batch.path, False) or parsed.alerts.height > 0
         problems = [(problem.fatal, problem.path, problem.message) for problem in reader.problems()]
     sys.stdout.buffer.flush()
     problems += [

@@ -204,7 +204,7 @@ def release(
     if not match:
         raise click.UsageError("say which alerts: give ids, --group or filters")
     database = session.open()
-    what = counted(count := labelling.count_hidden(database, match), "suppressed alert")
+    what = counted(count := labelling.count_suppressed(database, match), "suppressed alert")
     if dry_run or not count:
         print_json({"released": count}) if as_json else say(
             f"Would release {what}." if count else "No hidden alert matches."

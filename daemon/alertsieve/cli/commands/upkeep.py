@@ -14,7 +14,7 @@ from alertsieve.cli.session import Session, with_session
 from alertsieve.config.settings import Retention
 from alertsieve.errors import UserError
 from alertsieve.text import counted
-from alertsieve_db.admin import backups, expiry, moving
+from alertsieve_db.admin import backups, moving, removing
 from alertsieve_db.admin import grants as roles
 from alertsieve_db.backends.locations import is_url
 from alertsieve_db.database import Database
@@ -164,7 +164,7 @@ def forget(session: Session, host: str | None, output: str | None) -> None:
     with session.open().write() as connection:
         if host and not daemons.remove(connection, host):
             raise UserError(f"no daemon is recorded for the host {host}")
-        if output and not expiry.forget_output(connection, output):
+        if output and not removing.forget_output(connection, output):
             raise UserError(f"no position is recorded for the output {output}")
     say(f"Forgot {' and '.join(filter(None, (host, output)))}.")
 

@@ -25,7 +25,7 @@ SCOPES = {
     "network": "its signature and a network",
 }
 _HAS_TRUE = pl.col("true_count") > 0
-_SUMMARY = (*ranges.GROUP_COLUMNS, "rule", "open_count", "true_count", "unresolved")
+_SUMMARY = (*ranges.GROUP_COLUMNS, "signature_key", "open_count", "true_count", "unresolved")
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,10 @@ class Sitting:
                 {"true_count": pl.Int64, "unresolved": pl.Boolean}
             )
             return Cover(f"group {group.group_id}", Filter(groups=(group.group_id,)), listed, seen)
-        match, words = replace(self._match, signature=(group.rule,)), f"signature {group.rule}"
+        match, words = (
+            replace(self._match, signature=(group.signature_key,)),
+            f"signature {group.signature_key}",
+        )
         if scope == "src":
             match = replace(match, src=(host_condition(group.src_ip, group.src_name),))
             words += f" from {group.src or 'no source'}"
@@ -85,7 +88,7 @@ class Sitting:
         with self._database.read() as connection:
             found = summaries.find_active(connection, match, _SUMMARY)
             seen = labels.newest_action(connection)
-        waiting = found.filter(pl.col("open_count") > 0, pl.col("rule") == group.rule)
+        waiting = found.filter(pl.col("open_count") > 0, pl.col("signature_key") == group.signature_key)
         return Cover(words, match, waiting, seen)
 
     def label(

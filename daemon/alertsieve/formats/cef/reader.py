@@ -23,7 +23,7 @@ from alertsieve.formats.values.columns import (
 )
 from alertsieve.times import SECOND
 
-HEADER_SCHEMA = draft_schema("rule", "gid", "sid", "rev", "signature", "priority", "extra")
+HEADER_SCHEMA = draft_schema("signature_key", "gid", "sid", "rev", "signature", "priority", "extra")
 
 _FIELD = r"(?:[^|\\]|\\.)*"
 # barnyard2 leaves out the pipe after its version, and escapes nothing in the name.
@@ -68,7 +68,7 @@ _PARTS = (
 )
 _FINISH = (
     joined("extra", HOST_MEMBER, "rest"),
-    pl.when(pl.col("rule").is_null())
+    pl.when(pl.col("signature_key").is_null())
     .then(pl.lit("a CEF header has seven fields, separated by |"))
     .alias("cause"),
     pl.col("src_port", "dst_port").cast(pl.Int64),

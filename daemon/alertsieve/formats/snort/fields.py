@@ -29,7 +29,7 @@ def draft_of(fields: pl.DataFrame, maps: Maps, snort3: pl.Series | bool) -> pl.D
     ids = per_distinct(fields["rule"], _read_ids, _IDS)
     draft = beside(fields, **{f"joint_{part.name}": part for part in (*ends, *ids)}).select(_COLUMNS)
     draft = beside(draft, read_stamps(fields["timestamp"], snort3)).with_columns(_DERIVED)
-    known = maps.signature_facts(draft["rule"])
+    known = maps.signature_facts(draft["signature_key"])
     if any(map(any_value, known)):
         draft = draft.with_columns(pl.col(column.name).fill_null(column) for column in known)
     return beside(draft, requests_in(draft["payload"]))
@@ -71,7 +71,7 @@ _IS_IPV6 = pl.col("src_ip").str.contains(":", literal=True).fill_null(False)
 _SECONDS = pl.col("seconds").clip(-1, LATEST_TIME // SECOND + 1)
 _DERIVED = (
     pl.col("gid").fill_null(1),
-    pl.concat_str(pl.col("gid").fill_null(1), "sid", separator=":").alias("rule"),
+    pl.concat_str(pl.col("gid").fill_null(1), "sid", separator=":").alias("signature_key"),
     (_SECONDS * SECOND + pl.col("time_of_day").fill_null(0) % SECOND).alias("time"),
     # Snort 2 leaves the 40-byte IPv6 header out of `dgmlen`, and gives ICMPv6 no name.
     pl.when(pl.col("src_ip").ne_missing("")).then(

@@ -47,5 +47,5 @@ def read(lines: pl.DataFrame, _: ParseContext) -> pl.DataFrame:
 def _read_title(text: str) -> Title:
     if text.startswith(('"', "(")):
         message = text.strip('"')
-        return Title(rule=f"Snort|syslog|{message}"[:LONGEST_KEY], signature=message)
+        return Title(signature_key=f"Snort|syslog|{message}"[:LONGEST_KEY], signature=message)
     return title_of(_TITLE.fullmatch(text), _LAYOUT)

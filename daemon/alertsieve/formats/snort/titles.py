@@ -25,7 +25,7 @@ _ANOTHER_ALERT = re.compile(r"(?:\.[0-9]{6} +(?:\[\w+\] )?\[\*\*\]|\]:) \[[0-9]+
 
 
 class Title(NamedTuple):
-    rule: str | None = None
+    signature_key: str | None = None
     gid: int | None = None
     sid: int | None = None
     rev: int | None = None
@@ -65,7 +65,7 @@ def title_of(found: re.Match[str] | None, layout: str) -> Title:
     snort3 = len(message) > 1 and message[0] == message[-1] == '"' and not parts.get("second_space")
     gid, sid = int(parts["gid"]), int(parts["sid"])
     return Title(
-        rule=f"{gid}:{sid}",
+        signature_key=f"{gid}:{sid}",
         gid=gid,
         sid=sid,
         rev=int(parts["rev"]),

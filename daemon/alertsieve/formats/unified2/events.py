@@ -111,7 +111,7 @@ def read_events(kind: int, bodies: Bodies) -> pl.DataFrame:
             "dst_port": number(ports + 2, 2),
         }
     ).with_columns(
-        icmp_type="src_port", icmp_code="dst_port", rule=pl.concat_str("gid", "sid", separator=":")
+        icmp_type="src_port", icmp_code="dst_port", signature_key=pl.concat_str("gid", "sid", separator=":")
     )
 
     others = {name: pl.Series(values).replace(0, None) for name, values in numbers.items() if values.any()}

@@ -65,7 +65,7 @@ def read_unified2(chunk: Chunk, state: ParserState, maps: Maps) -> Parsed:
 
 
 def _with_text(events: pl.DataFrame, maps: Maps) -> pl.DataFrame:
-    known = maps.signature_facts(events["rule"])
+    known = maps.signature_facts(events["signature_key"])
     classification = maps.class_texts(events["class_id"]).fill_null(known["classification"])
     return beside(events, known["signature"], classification=classification)
 

@@ -9,12 +9,12 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from alertsieve.tail.batch import STANDARD_INPUT, Watch
 from alertsieve.tail.discovery import names, own_files
 from alertsieve.tail.discovery.folders import Folders
 from alertsieve.tail.discovery.own_files import OwnFiles
 from alertsieve.tail.discovery.survey import Choice, File, Found, Grouping, Survey, file_below
 from alertsieve.tail.files.permission_errors import cannot_read
-from alertsieve.tail.piece import STANDARD_INPUT, Watch
 
 NO_LOGS = "the folder holds no alert logs"
 OWN_OUTPUT = "this is the file of one of alertsieve's own outputs, which is never read back"

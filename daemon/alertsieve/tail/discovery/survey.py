@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import NamedTuple
 
+from alertsieve.tail.batch import Watch
 from alertsieve.tail.discovery import names
 from alertsieve.tail.discovery.names import Name
 from alertsieve.tail.files.stamp import Stamp
-from alertsieve.tail.piece import Watch
 
 # A sensor and a path.
 Key = tuple[str, str]

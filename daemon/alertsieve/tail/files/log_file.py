@@ -7,9 +7,9 @@ from contextlib import suppress
 from enum import Enum, auto
 from typing import NamedTuple
 
+from alertsieve.tail.batch import Problem
 from alertsieve.tail.files.content import Content, open_content
 from alertsieve.tail.files.stamp import SETTLE_SECONDS, Stamp
-from alertsieve.tail.piece import Problem
 from alertsieve.tail.positions.fingerprint import Edges
 from alertsieve.tail.positions.ledger import Generation
 from alertsieve_db.queries.ingest.positions import FileRow
@@ -76,7 +76,7 @@ class LogFile:
         self.done_at: int | None = None
         # The bytes after the place that do not make a record yet.
         self.remnant = b""
-        # How much of the file, on disk, pieces have accounted for.
+        # How much of the file, on disk, batches have accounted for.
         self.covered = 0
         # The records before this position are stored under another generation.
         self.known = 0

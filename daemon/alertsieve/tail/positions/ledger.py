@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 
 from alertsieve import times
 from alertsieve.formats.base import ParserState
-from alertsieve.tail.piece import Conflict
+from alertsieve.tail.batch import Conflict
 from alertsieve.tail.positions import fingerprint
 from alertsieve_db.database import Database
 from alertsieve_db.queries.ingest import positions

@@ -12,7 +12,7 @@ from alertsieve.tail.files.log_file import LogFile
 from alertsieve.tail.files.rotation import Rotation
 from alertsieve.tail.positions import fingerprint
 from alertsieve.tail.positions.ledger import Ledger
-from alertsieve.tail.positions.source_record import SourceRecord
+from alertsieve.tail.positions.stored_source import StoredSource
 from alertsieve_db.queries.ingest.positions import Advance
 
 
@@ -23,7 +23,7 @@ class FileInSource:
     file: LogFile
     found: Found
     rotation: Rotation
-    record: SourceRecord
+    stored: StoredSource
     ledger: Ledger
     parser: Parser
     # Whether anyone will look again, so that a half-written record is worth waiting for.

@@ -4,9 +4,9 @@ import time
 from functools import cache, partial
 
 from alertsieve.formats.base import Ending, Parsed, WrongFileError
+from alertsieve.tail.batch import Problem, printable
 from alertsieve.tail.discovery.survey import Choice
 from alertsieve.tail.files.log_file import State
-from alertsieve.tail.piece import Problem, printable
 from alertsieve.tail.positions import fingerprint
 from alertsieve.tail.positions.ledger import Generation
 from alertsieve.tail.positions.matching import Match
@@ -174,7 +174,7 @@ class FileJob:
         at, generation, content = self.at, match.generation, self._file.content()
         chunk = at.chunk(data, match.position, ending)
         parse = cache(partial(unfinished.parse, at.parser, content, chunk, generation.state))
-        is_unproven = not generation.begun and at.found.choice < Choice.NAMED and not at.record.has_history
+        is_unproven = not generation.begun and at.found.choice < Choice.NAMED and not at.stored.has_history
         # A short file's own alerts show what it is, which spares thousands of them a second parse.
         if is_unproven and (len(data) > sniffing.SAMPLE_SIZE or not parse().alerts.height):
             sniffing.check_is_log(at.parser, content, self.stamp.size, self._file.modified)

@@ -75,8 +75,8 @@ def _precedes(at: FileInSource, size: int, generation: Generation) -> bool:
     if not (at.more_may_come and at.is_live):
         return False
     for other in at.rotation.files:
-        if other.listed and other.place and other.place.generation.row.id == at.record.live_generation_id:
+        if other.listed and other.place and other.place.generation.row.id == at.stored.live_generation_id:
             last = other.place.generation
-            if other.inode == at.record.live_inode or size < last.length:
+            if other.inode == at.stored.live_inode or size < last.length:
                 return generation.row.head == last.row.head and generation.row.ordinal <= last.row.ordinal
     return False

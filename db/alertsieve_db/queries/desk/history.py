@@ -10,7 +10,7 @@ from sqlalchemy import JSON, Connection, Text, case, cast, func, literal, litera
 from alertsieve_db.backends import bulk
 from alertsieve_db.queries import selection
 from alertsieve_db.queries.filters import Filter
-from alertsieve_db.queries.records import Record, records
+from alertsieve_db.queries.row_dicts import RowDict, fetch_dicts
 from alertsieve_db.schema.decisions import FIRST_SUPPRESSED
 from alertsieve_db.schema.expressions import (
     DIALECTS,
@@ -37,7 +37,7 @@ MOST_ALERTS_SEARCHED = 50_000
 _ACTION_KEYS = ("action", "act", "deviceAction")
 
 
-def actions_on(connection: Connection, group_id: int, ordinal: int) -> list[Record]:
+def actions_on(connection: Connection, group_id: int, ordinal: int) -> list[RowDict]:
     """The actions on a group, oldest first. `covers_alert` is about the alert with this ordinal."""
     entries = label_entries.c
     covers = case((literal(ordinal).between(entries.first_ordinal, entries.last_ordinal), 1), else_=0)
@@ -77,16 +77,18 @@ def actions_on(connection: Connection, group_id: int, ordinal: int) -> list[Reco
         .outerjoin(undoing, IS_UNDOING)
         .where(func.coalesce(actions.c.undoes, actions.c.id).in_(touched) | released.c.released.is_not(None))
     )
-    return records(connection, query.order_by(actions.c.id, labelled.c.is_true))
+    return fetch_dicts(connection, query.order_by(actions.c.id, labelled.c.is_true))
 
 
 def labelled_neighbours(
     connection: Connection, alert: Mapping[str, Any], columns: Sequence[str]
-) -> list[Record]:
+) -> list[RowDict]:
     """Labelled alerts from the groups that share most with an alert: each group's first and last alert,
     and in groups that are labelled in part, the last of each labelled range."""
-    same_rule = groups.c.signature_id.in_(select(signatures.c.id).where(signatures.c.rule == alert["rule"]))
-    shared = [(same_rule, 4), (group_labels.c.true_count > 0, 1)]
+    alike = groups.c.signature_id.in_(
+        select(signatures.c.id).where(signatures.c.rule == alert["signature_key"])
+    )
+    shared = [(alike, 4), (group_labels.c.true_count > 0, 1)]
     shared += [(groups.c[end] == alert[end], 2) for end in ("src_ip", "dst_ip") if alert[end]]
     kinship = sum((case((test, weight), else_=0) for test, weight in shared), literal(0))
     labelled = (group_labels.c.true_count + group_labels.c.false_count).label("labelled")
@@ -97,7 +99,7 @@ def labelled_neighbours(
     ).all()
 
     ends = Filter(ids=tuple(end for group in kin for end in (group.first_alert_id, group.last_alert_id)))
-    found = records(connection, selection.alert_query(connection, ends, columns))
+    found = fetch_dicts(connection, selection.alert_query(connection, ends, columns))
     partial = [group for group in kin if group.labelled < group.alert_count <= MOST_ALERTS_SEARCHED]
     read = accumulate(group.alert_count for group in partial)
     if searched := [
@@ -108,7 +110,7 @@ def labelled_neighbours(
         )
         inside = selection.alert_query(connection, Filter(groups=tuple(searched)), columns)
         inside = inside.where(tuple_(alerts.c.group_id, alerts.c.ordinal).in_(range_ends))
-        found += records(connection, inside.limit(2000))
+        found += fetch_dicts(connection, inside.limit(2000))
     return [other for other in found if other["is_true"] is not None and other["id"] != alert["id"]]
 
 

@@ -101,14 +101,16 @@ def all_spans(connection: Connection) -> pl.DataFrame:
 
 def suppressed_alerts(connection: Connection, match: Filter, *columns: str) -> pl.DataFrame:
     """The alerts that match and are still hidden."""
-    return bulk.fetch(connection, _still_hidden(connection, match, columns))
+    return bulk.fetch(connection, _still_suppressed(connection, match, columns))
 
 
-def hidden_by_rule(connection: Connection, rule_id: int) -> pl.DataFrame:
-    return bulk.fetch(connection, _still_hidden(connection, Filter(), ()).where(alerts.c.rule_id == rule_id))
+def suppressed_by_rule(connection: Connection, rule_id: int) -> pl.DataFrame:
+    return bulk.fetch(
+        connection, _still_suppressed(connection, Filter(), ()).where(alerts.c.rule_id == rule_id)
+    )
 
 
-def _still_hidden(connection: Connection, match: Filter, columns: Sequence[str]) -> Query:
+def _still_suppressed(connection: Connection, match: Filter, columns: Sequence[str]) -> Query:
     wanted = ["id", "group_id", "ordinal", "decision", *columns]
     query = selection.alert_query(connection, replace(match, verdict=("suppress",)), wanted)
     return query.where(~IS_RELEASED)
@@ -135,7 +137,7 @@ def undone_since(connection: Connection, moment: int) -> list[int]:
 
 
 def no_longer_false(connection: Connection, undone: Sequence[int]) -> list[str]:
-    """The rules that these undone actions called false, and that no standing label does."""
+    """The signature keys that these undone actions called false, and that no standing label does."""
     called_false = (
         select(signatures.c.rule)
         .distinct()
@@ -146,8 +148,8 @@ def no_longer_false(connection: Connection, undone: Sequence[int]) -> list[str]:
         .where(~label_entries.c.is_true)
     )
     own = bulk.among(connection, label_entries.c.action_id, undone)
-    rules = set(connection.scalars(called_false.where(own)))
-    return sorted(rules and rules - set(connection.scalars(called_false.where(STANDS))))
+    keys = set(connection.scalars(called_false.where(own)))
+    return sorted(keys and keys - set(connection.scalars(called_false.where(STANDS))))
 
 
 def true_positive_hosts(connection: Connection) -> pl.DataFrame:

@@ -17,7 +17,7 @@ from sqlalchemy import (
 from alertsieve_db.backends.base import backend_of
 from alertsieve_db.queries.desk import summaries
 from alertsieve_db.queries.filters import Filter
-from alertsieve_db.queries.records import Record, records
+from alertsieve_db.queries.row_dicts import RowDict, fetch_dicts
 from alertsieve_db.schema.decisions import Decision
 from alertsieve_db.schema.expressions import (
     STANDS,
@@ -38,7 +38,17 @@ from alertsieve_db.schema.tables import (
 )
 
 _COLUMNS = (
-    *("group_id", "sensor", "sensor_id", "rule", "gid", "sid", "signature", "classification", "priority"),
+    *(
+        "group_id",
+        "sensor",
+        "sensor_id",
+        "signature_key",
+        "gid",
+        "sid",
+        "signature",
+        "classification",
+        "priority",
+    ),
     *("src_ip", "dst_ip", "src_name", "dst_name", "first_seen", "last_seen", "last_alert_id"),
     *("alert_count", "suppressed_count", "open_count", "top_score", "open_decision", "original"),
     *("true_count", "false_count", "unresolved", "labelled_through", "open_lapse", "open_released"),
@@ -93,12 +103,12 @@ class Waiting:
         found = self.connection.execute(query.order_by(func.count().desc(), newest).limit(limit))
         return dict(found.all())
 
-    def describe(self, group_ids: Sequence[int]) -> list[Record]:
+    def describe(self, group_ids: Sequence[int]) -> list[RowDict]:
         """These groups in the order given, with their `risk`, and the `context` of their newest alert."""
         context = select(alerts.c.context).where(alerts.c.id == groups.c.last_alert_id).scalar_subquery()
         query = summaries.active_groups(self.connection, Filter(groups=tuple(group_ids)), _COLUMNS)
         more = self._risk().label("risk"), context.label("context"), _WAS_CLOSED.label("was_closed")
-        by_id = {group["group_id"]: group for group in records(self.connection, query.add_columns(*more))}
+        by_id = {group["group_id"]: group for group in fetch_dicts(self.connection, query.add_columns(*more))}
         return [by_id[group_id] for group_id in group_ids]
 
     def _query(self, *columns: Value) -> Query:
@@ -140,13 +150,16 @@ def _has_reason(*reasons: str) -> Value:
     return _DECISION.in_([int(decision) for decision in Decision if decision.reason in reasons])
 
 
-def signature_volumes(connection: Connection) -> list[Record]:
+def signature_volumes(connection: Connection) -> list[RowDict]:
     """Every signature, with its `alerts` over all time."""
     volume = total(daily_totals.c.alert_count).label("alerts")
     counted = select(daily_totals.c.signature_id, volume).group_by(daily_totals.c.signature_id).subquery()
-    described = signatures.c["id", "rule", "signature", "classification", "priority"]
+    described = (
+        signatures.c.rule.label("signature_key"),
+        *signatures.c["id", "signature", "classification", "priority"],
+    )
     query = select(*described, counted.c.alerts).join(counted, counted.c.signature_id == signatures.c.id)
-    return records(connection, query)
+    return fetch_dicts(connection, query)
 
 
 def _fewness(count: Value) -> Value:

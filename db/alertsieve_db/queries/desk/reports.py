@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, FromClause, column, select, table
 
 from alertsieve_db.queries.filters import Filter
-from alertsieve_db.queries.records import Record, records
+from alertsieve_db.queries.row_dicts import RowDict, fetch_dicts
 from alertsieve_db.schema.expressions import DIALECTS
 from alertsieve_db.schema.report_views import REPORT_VIEWS, Scope
 
@@ -24,7 +24,7 @@ def column_names(name: str) -> list[str]:
     return REPORT_VIEWS[f"report_{name}"](Scope(DIALECTS["sqlite"])).selected_columns.keys()
 
 
-def read(connection: Connection, name: str, match: Filter, limit: int | None) -> list[Record]:
+def read(connection: Connection, name: str, match: Filter, limit: int | None) -> list[RowDict]:
     view, sql = f"report_{name}", DIALECTS[connection.dialect.name]
     source: FromClause
     if match:
@@ -37,4 +37,4 @@ def read(connection: Connection, name: str, match: Filter, limit: int | None) ->
         shape = REPORT_VIEWS[view](Scope(sql)).selected_columns
         source = table(view, *(column(each.name, each.type) for each in shape))
     query = select(source).order_by(*(source.c[key].desc() for key in REPORT_ORDERS[name]))
-    return records(connection, query.limit(limit))
+    return fetch_dicts(connection, query.limit(limit))

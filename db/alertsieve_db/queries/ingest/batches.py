@@ -45,7 +45,7 @@ def signature_ids(connection: Connection, distinct: pl.DataFrame) -> pl.DataFram
     if known.height == distinct.height:
         return known
     # Sensors insert in one order, so two that meet the same new signatures cannot deadlock.
-    new = distinct.join(known, on="digest", how="anti").sort("digest")
+    new = distinct.join(known, on="digest", how="anti").sort("digest").rename({"signature_key": "rule"})
     bulk.insert(connection, signatures, new, "ON CONFLICT (digest) DO NOTHING")
     return bulk.fetch(connection, query)
 

@@ -29,7 +29,7 @@ def alerts_from(
     query = (
         select(
             *(alerts.c[name] for name in ("id", "source_id", "time", "src_port", "dst_port")),
-            signatures.c.rule,
+            signatures.c.rule.label("signature_key"),
             groups.c.src_ip,
             groups.c.dst_ip,
         )

@@ -122,7 +122,7 @@ def save_snapshot(connection: Connection, stream: int, last_id: int, data: bytes
 
 def alerts_between(connection: Connection, stream: int, after: int, through: int) -> Iterator[pl.DataFrame]:
     """What context needs of a stream's alerts, in order."""
-    columns = ["id", "time", "rule", "src_ip", "dst_ip", "src_name", "dst_name", "repeats"]
+    columns = ["id", "time", "signature_key", "src_ip", "dst_ip", "src_name", "dst_name", "repeats"]
     query = selection.alert_query(connection, Filter(), columns).where(alerts.c.stream_id == stream)
     # A stream that has no snapshot yet need not be sought among all the alerts before it.
     after = max(

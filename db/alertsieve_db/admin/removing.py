@@ -196,7 +196,7 @@ def remove_empty_groups(connection: Connection, group_ids: pl.Series) -> int:
 
 
 def unused_signatures(connection: Connection) -> pl.DataFrame:
-    """The `id` of each that no alert or group has, with its `heir`: the newest of its rule and priority."""
+    """The `id` of each that no alert or group has, with its `heir`: the newest of its key and priority."""
     heir = func.max(signatures.c.id).over(partition_by=(signatures.c.rule, signatures.c.priority))
     listed = select(signatures.c.id, heir.label("heir")).subquery()
     query = select(listed).where(listed.c.id != listed.c.heir, listed.c.id.in_(_without_alerts()))

@@ -40,20 +40,20 @@ class Conflict(Exception):  # noqa: N818
 
 
 @dataclass(frozen=True)
-class Piece:
+class Batch:
     """Records that are stored in one transaction, with the position after them if they are a file's."""
 
     sensor: str
     source_id: int
     path: str
     parsed: Parsed
-    # The bytes on disk that the piece covers.
+    # The bytes on disk that the batch covers.
     size: int = 0
     checkpoint: positions.Checkpoint = field(default=positions.Checkpoint(), repr=False)
     richer: RicherLogs | None = None
     # Whatever else must happen in the same transaction.
     also: tuple[Callable[[Connection], object], ...] = field(default=(), repr=False)
-    # What the operator should be told of this piece.
+    # What the operator should be told of this batch.
     notes: tuple[str, ...] = ()
     # The richer log for which alerts were passed over, and how many.
     duplicates: tuple[str, int] | None = None

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from alertsieve import times
+from alertsieve.tail.batch import printable
 from alertsieve.tail.discovery.survey import Found, Survey
-from alertsieve.tail.piece import printable
 from alertsieve_db.database import Database
 from alertsieve_db.errors import StoreError
 from alertsieve_db.queries.ingest import gaps, positions
@@ -18,7 +18,7 @@ def source_key(sensor: str, name: str) -> SourceKey:
     return SourceKey(sensor, socket.gethostname(), printable(name))
 
 
-class SourceRecord:
+class StoredSource:
     def __init__(
         self,
         key: SourceKey,
@@ -36,7 +36,7 @@ class SourceRecord:
         self._follow = follow
         self._id: int | None = None
         # The row's id, if it has one.
-        self.stored_id: int | None = None
+        self.row_id: int | None = None
         self.locked = False
         self.read_at: int | None = None
         self.live_inode: int | None = None
@@ -50,7 +50,7 @@ class SourceRecord:
         if self._id is None and self._database:
             with self._database.write() as connection:
                 source_id = positions.add_source(connection, self.key, followed=self._follow)
-            self._id = self.stored_id = source_id
+            self._id = self.row_id = source_id
         elif self._id is None:
             self._id = next(self._spare_ids)
         return self._id
@@ -62,7 +62,7 @@ class SourceRecord:
             row = positions.find_source(connection, self.key)
             files = positions.files_of(connection, row.id) if row else []
         self._id = row.id if row and (row.followed or not self._follow) else None
-        self.stored_id = row.id if row else None
+        self.row_id = row.id if row else None
         self.read_at = row.read_at if row else None
         self.live_inode = row.live_inode if row else None
         self.live_generation_id = row.live_generation_id if row else None
@@ -84,9 +84,9 @@ class SourceRecord:
 
     def note_live_left(self) -> None:
         """Keep a later start from taking the last live file's absence for news."""
-        if self._database and self.stored_id and not self.live_left:
+        if self._database and self.row_id and not self.live_left:
             with self._database.write() as connection:
-                gaps.set_live_left(connection, self.stored_id)
+                gaps.set_live_left(connection, self.row_id)
         self.live_left = True
 
     @property

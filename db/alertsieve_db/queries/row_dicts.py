@@ -9,16 +9,16 @@ from sqlalchemy import Connection, Executable, select
 from alertsieve_db.backends.base import backend_of
 from alertsieve_db.schema.tables import attachments
 
-Record = dict[str, Any]
+RowDict = dict[str, Any]
 
 
-def records(connection: Connection, query: Executable) -> list[Record]:
+def fetch_dicts(connection: Connection, query: Executable) -> list[RowDict]:
     result = connection.execute(query)
     names = list(map(str, result.keys()))
     return [dict(zip(names, row, strict=True)) for row in result.all()]
 
 
-def add_attachments(connection: Connection, alerts: Sequence[Record]) -> None:
+def add_attachments(connection: Connection, alerts: Sequence[RowDict]) -> None:
     """Give each alert its `attachments`, as pairs of kind and data."""
     wanted = backend_of(connection).among(attachments.c.alert_id, [alert["id"] for alert in alerts])
     found = defaultdict(list)

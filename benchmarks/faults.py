@@ -25,7 +25,7 @@ from pathlib import Path
 import click
 import psycopg
 
-from tests import postgres
+from tests.support import postgres
 
 PROGRAM = Path(sys.executable).with_name("alertsieve")
 START = 1_700_000_000

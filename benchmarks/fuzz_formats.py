@@ -8,7 +8,7 @@ from random import Random
 import click
 
 from alertsieve.formats.base import FORMAT_NAMES
-from tests.formats.damage import check_round
+from tests.support.damage import check_round
 
 HANG_SECONDS = 60
 

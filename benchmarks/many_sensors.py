@@ -20,9 +20,9 @@ import click
 import psycopg
 
 from alertsieve.demo.synthetic import traffic
-from tests import postgres
-from tests.service.running import PROGRAM, Daemon, until
-from tests.site import START, line
+from tests.support import postgres
+from tests.support.running import PROGRAM, Daemon, until
+from tests.support.site import START, line
 
 PATIENCE_SECONDS = 600
 # All sensors write at the same moment, and then leave a small machine idle enough to train.

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import click
 
-from tests.service.running import PROGRAM, Daemon, until
-from tests.site import START, Site
+from tests.support.running import PROGRAM, Daemon, until
+from tests.support.site import START, Site
 
 STEP = 100_000
 MOST_MB = 400

@@ -24,8 +24,8 @@ from benchmarks.workbench import (
     timed,
     wait_for_alert,
 )
-from tests.postgres import Server
-from tests.support import DATA
+from tests.support.data import DATA
+from tests.support.postgres import Server
 
 MILLION = 1_000_000
 REPORTS = ("daily", "verdicts", "signatures", "hosts", "groups", "suppressed", "labels", "models")

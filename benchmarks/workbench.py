@@ -16,7 +16,7 @@ from pathlib import Path
 import psycopg
 
 from benchmarks import logs
-from tests.postgres import Server
+from tests.support.postgres import Server
 
 KINDS = ("SQLite", "PostgreSQL")
 TRAINING_ALERTS = 200_000

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from tests import postgres
-from tests.site import Site
+from tests.support import postgres
+from tests.support.site import Site
 
 
 @pytest.fixture(scope="session")

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.site import history, line, next_day
-from tests.support import DATA, needs_data
+from tests.support.data import DATA, needs_data
+from tests.support.site import history, line, next_day
 
 
 def wait_for(condition):

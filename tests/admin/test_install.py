@@ -13,8 +13,8 @@ from alertsieve.admin.sandbox import needs_of
 from alertsieve.admin.unit import shut_out
 from alertsieve.cli.main import main
 from alertsieve.config.loading import load_config
-from tests.service.running import PROGRAM, Daemon, stored, until
-from tests.site import Site, steady
+from tests.support.running import PROGRAM, Daemon, stored, until
+from tests.support.site import Site, steady
 
 UNIT, CONFIG = "etc/systemd/system/alertsieve.service", "etc/alertsieve/alertsieve.toml"
 SNORT, ANALYST, STRANGER = 60001, 60002, 60003

@@ -9,7 +9,7 @@ from alertsieve.config.outputs import Output
 from alertsieve.training import examples
 from alertsieve_db.database import Database
 from alertsieve_db.queries import forwarding, models
-from tests.site import START, line, steady
+from tests.support.site import START, line, steady
 
 # Alerts from a day after START on are young.
 KEEP = f"{(times.now() - times.from_datetime(START)) // times.HOUR - 12}h"

@@ -9,8 +9,8 @@ from alertsieve.config.loading import load_config
 from alertsieve.pipeline.sources import watches
 from alertsieve.service.follower import Follower
 from alertsieve_db.database import Database
-from tests.service.running import until
-from tests.site import Site, steady
+from tests.support.running import until
+from tests.support.site import Site, steady
 
 EVERYTHING = "SELECT * FROM alerts ORDER BY id"
 

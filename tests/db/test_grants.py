@@ -5,8 +5,8 @@ import pytest
 
 from alertsieve_db.errors import StoreError
 from alertsieve_db.schema.views import VIEWS
-from tests.service.running import Daemon, stored, until
-from tests.site import Site, history, next_day, steady
+from tests.support.running import Daemon, stored, until
+from tests.support.site import Site, history, next_day, steady
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ from click.testing import CliRunner
 
 from alertsieve.cli.main import main
 from alertsieve_db.backends.locations import is_local
-from tests.postgres import free_port
-from tests.site import Site, steady
+from tests.support.postgres import free_port
+from tests.support.site import Site, steady
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from alertsieve_db.admin import moving
 from alertsieve_db.database import Database
 from alertsieve_db.schema.revisions import VERSION_TABLE
 from alertsieve_db.schema.tables import metadata
-from tests.site import Site, line, next_day, steady
+from tests.support.site import Site, line, next_day, steady
 
 
 def alerts(site):

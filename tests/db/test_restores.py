@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests import postgres
-from tests.site import Site, steady
+from tests.support import postgres
+from tests.support.site import Site, steady
 
 IDS = "SELECT id, group_id FROM alerts WHERE sid = {}"
 

@@ -20,8 +20,8 @@ from alertsieve_db.schema import revisions
 from alertsieve_db.schema.expressions import DIALECTS
 from alertsieve_db.schema.tables import metadata
 from alertsieve_db.schema.views import VIEWS, definition
-from tests.postgres import free_port
-from tests.site import line
+from tests.support.postgres import free_port
+from tests.support.site import line
 
 
 @pytest.mark.filterwarnings("ignore:.*expression-based index")

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.site import steady
+from tests.support.site import steady
 
 
 def test_a_query_gives_the_same_values_on_both_databases(site):

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from alertsieve.learn.models.anfis.model import ANFIS
-from tests.hostile import MESSAGES, SECRET, hostile_log, is_inert
-from tests.site import line, next_day, steady
+from tests.support.hostile import MESSAGES, SECRET, hostile_log, is_inert
+from tests.support.site import line, next_day, steady
 
 
 def why(site, alert_id):

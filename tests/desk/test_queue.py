@@ -4,8 +4,8 @@ from contextlib import closing
 import pytest
 
 from alertsieve.desk.severity import severity
-from tests.site import Site, line, steady
-from tests.support import DATA, needs_data
+from tests.support.data import DATA, needs_data
+from tests.support.site import Site, line, steady
 
 
 def named(second, message, **fields):

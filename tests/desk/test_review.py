@@ -5,8 +5,8 @@ from alertsieve.config.settings import Triage
 from alertsieve.desk.review.app import Review
 from alertsieve_db.database import Database
 from alertsieve_db.queries.filters import Filter
-from tests.hostile import MESSAGES, hostile_log, is_inert
-from tests.site import line, steady
+from tests.support.hostile import MESSAGES, hostile_log, is_inert
+from tests.support.site import line, steady
 
 
 def press(site, *steps):

@@ -2,7 +2,7 @@ import pytest
 from scipy.stats import binomtest
 
 from alertsieve.feedback.audit import Sample, binomial_interval
-from tests.site import line, next_day, steady
+from tests.support.site import line, next_day, steady
 
 AUDITED = "SELECT id FROM alerts WHERE reason = 'audit' AND would_suppress = 'model' ORDER BY id"
 

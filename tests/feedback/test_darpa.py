@@ -1,8 +1,8 @@
 import pytest
 
 from alertsieve.feedback.files.darpa_list import read_list
-from tests.site import line
-from tests.support import DATA, needs_data
+from tests.support.data import DATA, needs_data
+from tests.support.site import line
 
 LIST = """\
 id date time duration service src_port dest_port src_ip dest_ip score attack_name

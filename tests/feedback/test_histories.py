@@ -20,7 +20,7 @@ from alertsieve.training import calibration, examples
 from alertsieve_db.database import Database
 from alertsieve_db.queries import totals
 from alertsieve_db.queries.filters import Filter
-from tests.site import START, line
+from tests.support.site import START, line
 
 HISTORIES = int(os.environ.get("ALERTSIEVE_HISTORIES", "6"))
 STEPS = 45

@@ -5,8 +5,8 @@ import pytest
 from alertsieve.errors import UserError
 from alertsieve.feedback.files.label_file import read_labels
 from alertsieve.feedback.files.text_files import LONGEST_LINE, MOST_LINES
-from tests.memory import peak_megabytes
-from tests.site import line
+from tests.support.memory import peak_megabytes
+from tests.support.site import line
 
 
 def read(tmp_path, text):

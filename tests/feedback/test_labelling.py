@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from alertsieve.feedback.ranges import overlay
-from tests.site import line, steady
+from tests.support.site import line, steady
 
 TRUE, FALSE = "true-positive", "false-positive"
 

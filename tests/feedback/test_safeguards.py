@@ -7,7 +7,7 @@ from alertsieve.feedback import labelling, targets
 from alertsieve.feedback.actions import Author
 from alertsieve_db.database import Database
 from alertsieve_db.queries.filters import Filter
-from tests.site import line, next_day, steady
+from tests.support.site import line, next_day, steady
 
 HOUR, DAY = 3600, 86400
 SHOWN, REMEMBERED = ("review", "no-model"), ("suppress", "label")

@@ -6,7 +6,7 @@ from alertsieve.experiments.options import Options
 from alertsieve.formats.base import ReadOptions
 from alertsieve.replay import truth
 from alertsieve.tail.reader import Watch
-from tests.site import steady
+from tests.support.site import steady
 
 FALSE = ["-", "normal", "Normal.", "fp", "FALSE", "0", "no", "benign", "False Positive", "false_positive"]
 

@@ -13,8 +13,8 @@ from alertsieve.errors import UserError
 from alertsieve.formats.base import FORMAT_NAMES, MAX_RECORD, Chunk, Ending, ReadOptions, WrongFileError
 from alertsieve.formats.parser import Parser
 from alertsieve.formats.text import LINE_FORMATS
-from tests.formats import spools
-from tests.formats.reading import MODIFIED, fast_line, read, sample_alerts
+from tests.support import spools
+from tests.support.parsing import MODIFIED, fast_line, read, sample_alerts
 
 LINE = fast_line()
 FULL = sample_alerts("full")[0]

@@ -10,8 +10,8 @@ import polars as pl
 import pytest
 
 from alertsieve.formats.values.addresses import protocol_name
-from tests.formats.reading import read
-from tests.support import DATA, needs_data
+from tests.support.data import DATA, needs_data
+from tests.support.parsing import read
 
 pytestmark = needs_data
 

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from alertsieve.formats.base import FORMAT_NAMES
-from tests.formats.damage import check_round
-from tests.formats.reading import SAMPLE_OPTIONS, TEXT_FORMATS, is_alert, read, sample_alerts, samples
+from tests.support.damage import check_round
+from tests.support.parsing import SAMPLE_OPTIONS, TEXT_FORMATS, is_alert, read, sample_alerts, samples
 
 CASES = [
     pytest.param(expected, record, id=f"{name}-{number}")

@@ -4,10 +4,10 @@ import subprocess
 import psycopg
 import pytest
 
-from tests import postgres
 from tests.released.conftest import ReleasedSite
-from tests.service.running import PROGRAM
-from tests.site import Site, steady
+from tests.support import postgres
+from tests.support.running import PROGRAM
+from tests.support.site import Site, steady
 
 
 def problems(site, *paths):

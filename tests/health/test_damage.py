@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import text
 
 from alertsieve_db.database import Database
-from tests.site import Site, line, next_day, steady
+from tests.support.site import Site, line, next_day, steady
 
 
 def change(site, table, damage):

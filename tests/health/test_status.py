@@ -8,7 +8,7 @@ from alertsieve_db.database import Database
 from alertsieve_db.queries import daemons
 from alertsieve_db.queries.daemons import DaemonRow
 from tests.admin.test_retention import change
-from tests.site import START, line, steady
+from tests.support.site import START, line, steady
 
 
 def status_of(site):

@@ -4,8 +4,8 @@ import pytest
 
 from tests.admin.test_retention import change
 from tests.db.test_grants import as_role  # noqa: F401
-from tests.service.running import Daemon, until
-from tests.site import Site, line, steady
+from tests.support.running import Daemon, until
+from tests.support.site import Site, line, steady
 
 WHOLE = line(600, dst="10.0.0.123", port=445)
 PING = "03/14/26-00:10:00.000000  [**] [1:1000:1] Rule 1000 [**] [Priority: 2] {ICMP} 10.0.0.1 -> 10.0.0.23\n"

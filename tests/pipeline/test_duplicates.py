@@ -8,8 +8,8 @@ import pytest
 
 from alertsieve.pipeline.commit import Committer
 from alertsieve.tail.reading import job
-from tests.service.running import Daemon, stored, until
-from tests.site import START, line
+from tests.support.running import Daemon, stored, until
+from tests.support.site import START, line
 from tests.tail.harness import append
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from alertsieve.formats import lines
-from tests.formats import spools
-from tests.formats.reading import TEXT_FORMATS, read, samples
-from tests.memory import peak_megabytes
-from tests.site import line
+from tests.support import spools
+from tests.support.memory import peak_megabytes
+from tests.support.parsing import TEXT_FORMATS, read, samples
+from tests.support.site import line
 
 COLUMNS = ("--columns", "seconds,rule,src_ap")
 

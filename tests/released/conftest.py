@@ -10,9 +10,9 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from tests import postgres
 from tests.released.write import LOG
-from tests.site import Site
+from tests.support import postgres
+from tests.support.site import Site
 
 SAMPLES = Path(__file__).parent / "0001"
 

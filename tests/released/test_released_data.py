@@ -10,7 +10,7 @@ import pytest
 from alertsieve.digests import digest, row_digests
 from alertsieve.tail.positions import fingerprint
 from tests.released.write import VERDICTS, VIEWS
-from tests.service.running import Daemon, until
+from tests.support.running import Daemon, until
 
 ROOT = Path(__file__).parents[2]
 

@@ -13,7 +13,7 @@ from alertsieve_db.admin import upgrading
 from alertsieve_db.backends.base import daemon_lock, stream_lock
 from alertsieve_db.database import Database
 from alertsieve_db.schema import revisions
-from tests.site import Site, line, steady
+from tests.support.site import Site, line, steady
 
 REVISION = f"SELECT version_num FROM {revisions.VERSION_TABLE}"
 HOUR = 3600

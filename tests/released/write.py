@@ -16,8 +16,8 @@ from contextlib import closing
 from pathlib import Path
 
 from alertsieve.learn.registry import MODELS
-from tests import postgres
-from tests.site import history, line, next_day, steady
+from tests.support import postgres
+from tests.support.site import history, line, next_day, steady
 
 FOLDER = Path("/srv/sensor")
 LOG, CONFIG = FOLDER / "alert_fast.txt", FOLDER / "alertsieve.toml"

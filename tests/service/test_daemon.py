@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from tests import postgres
-from tests.service.running import Daemon, stored, until
-from tests.site import Site, history, steady
+from tests.support import postgres
+from tests.support.running import Daemon, stored, until
+from tests.support.site import Site, history, steady
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's sockets and /proc")
 

@@ -12,8 +12,8 @@ from alertsieve.tail.discovery import names
 from alertsieve.tail.discovery.names import Name
 from tests.admin.test_retention import change
 from tests.health.test_status import messages, status_of
-from tests.service.running import Daemon, stored, until
-from tests.site import START, line, steady
+from tests.support.running import Daemon, stored, until
+from tests.support.site import START, line, steady
 from tests.tail.harness import compress
 
 

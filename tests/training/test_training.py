@@ -13,7 +13,7 @@ from alertsieve.training.fitting import Recipe
 from alertsieve.triage import model_archive
 from alertsieve_db.database import Database
 from alertsieve_db.queries import models
-from tests.site import history, line, next_day, steady
+from tests.support.site import history, line, next_day, steady
 
 
 def active(site):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from alertsieve.triage.rules import Rule
-from tests.site import line
+from tests.support.site import line
 
 PASTED = [
     ("message", "Rule\u00a01000"),

@@ -8,7 +8,7 @@ from alertsieve.triage.rule_files import RuleBook, read_rules
 from alertsieve_db.database import Database
 from alertsieve_db.queries import selection
 from alertsieve_db.queries.filters import Filter
-from tests.site import line
+from tests.support.site import line
 
 RULES = """
 [[rule]]

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from alertsieve.times import DAY, SECOND
-from tests.site import line, next_day, steady
+from tests.support.site import line, next_day, steady
 
 A_DAY = DAY // SECOND
 UNJUDGED, REMEMBERED = ("review", "no-model"), ("suppress", "label")

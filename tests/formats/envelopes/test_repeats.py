@@ -5,7 +5,7 @@ from itertools import accumulate
 
 import pytest
 
-from tests.formats.reading import fast_line, read
+from tests.support.parsing import fast_line, read
 
 SYSLOG = "[1:7:1] TEST [Priority: 1] {TCP} 192.0.2.7:1 -> 192.0.2.8:2"
 EVE = '{"timestamp":"2021-03-14T09:00:00.000000+0000","event_type":"alert","alert":{"signature_id":7}%s}'

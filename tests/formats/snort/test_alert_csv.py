@@ -5,7 +5,7 @@ import io
 
 import pytest
 
-from tests.formats.reading import read
+from tests.support.parsing import read
 
 COLUMNS = ("timestamp", "sig_id", "msg", "src", "srcport")
 ROWS = [

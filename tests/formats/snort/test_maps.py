@@ -6,7 +6,7 @@ import pytest
 from alertsieve.errors import UserError
 from alertsieve.formats.snort import maps
 from alertsieve.formats.snort.maps import Maps
-from tests.formats.reading import SAMPLES
+from tests.support.parsing import SAMPLES
 
 
 def facts(source, rule):

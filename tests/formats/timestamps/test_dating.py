@@ -7,7 +7,7 @@ import pytest
 
 from alertsieve.formats.base import Chunk, Ending, ReadOptions
 from alertsieve.formats.parser import Parser
-from tests.formats.reading import fast_line, iso, read
+from tests.support.parsing import fast_line, iso, read
 
 
 def times(stamps, modified="2030-06-01", **options):

@@ -2,8 +2,8 @@ import pytest
 
 from alertsieve.formats.base import MAX_RECORD, Chunk, Ending, ReadOptions
 from alertsieve.formats.parser import Parser
-from tests.formats.reading import MODIFIED, read
-from tests.formats.spools import (
+from tests.support.parsing import MODIFIED, read
+from tests.support.spools import (
     SECONDS,
     ethernet,
     event,

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from tests.hostile import hostile_log
-from tests.site import line, steady
+from tests.support.hostile import hostile_log
+from tests.support.site import line, steady
 
 
 def proposed(site, *options):

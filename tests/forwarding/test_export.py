@@ -6,8 +6,8 @@ import pycef
 import pytest
 
 from alertsieve.text import plain
-from tests.hostile import MESSAGES, SECRET, hostile_log, is_inert
-from tests.site import line, steady
+from tests.support.hostile import MESSAGES, SECRET, hostile_log, is_inert
+from tests.support.site import line, steady
 
 KEPT = (
     *("time", "gid", "sid", "rev", "signature", "classification", "priority"),

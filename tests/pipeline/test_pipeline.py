@@ -11,7 +11,7 @@ from alertsieve.pipeline.pipeline import Pipeline, as_parsed
 from alertsieve.tail.batch import Batch
 from alertsieve_db.database import Database
 from alertsieve_db.errors import Unavailable
-from tests.site import Site, line, next_day, steady
+from tests.support.site import Site, line, next_day, steady
 
 STORED = (
     "SELECT id, group_id, ordinal, shown_ordinal, context, score, "

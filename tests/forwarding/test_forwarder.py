@@ -2,9 +2,9 @@ import pytest
 
 from alertsieve.forwarding import forwarder as forwarder_module
 from alertsieve_db.database import Database
-from tests.hostile import SECRET, hostile_log
-from tests.outputs.harness import eventually, forwarding, ids, triaged
-from tests.site import Site, line, steady
+from tests.forwarding.harness import eventually, forwarding, ids, triaged
+from tests.support.hostile import SECRET, hostile_log
+from tests.support.site import Site, line, steady
 
 
 def test_an_output_starts_at_the_present_and_resumes(site, tmp_path, monkeypatch):

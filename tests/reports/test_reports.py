@@ -10,8 +10,8 @@ from alertsieve.text import plain
 from alertsieve_db.database import Database
 from alertsieve_db.queries.desk.reports import REPORT_ORDERS
 from alertsieve_db.schema.views import VIEWS
-from tests.hostile import MESSAGES, SECRET, hostile_log, is_inert
-from tests.site import Site, line, steady
+from tests.support.hostile import MESSAGES, SECRET, hostile_log, is_inert
+from tests.support.site import Site, line, steady
 
 DAY = 86_400
 

@@ -8,8 +8,8 @@ import polars as pl
 from alertsieve import jsonb
 from alertsieve.formats.timestamps.dating import LATEST_TIME
 from alertsieve.formats.unified2.records import find_record
-from tests.formats import reading, spools
-from tests.formats.reading import SAMPLE_OPTIONS, Result, read
+from tests.support import parsing, spools
+from tests.support.parsing import SAMPLE_OPTIONS, Result, read
 
 _TOKENS = (
     *(bytes([byte]) for byte in b'\0\n\r\t "\\|=,;:{}[]<>-/.\xff\x80'),
@@ -33,7 +33,7 @@ _RECORDS_A_ROUND = 80
 
 def check_round(name: str, random: Random) -> None:
     """Every other record is damaged. The rest must read as before, wherever the chunks are cut."""
-    pool = [] if name == "unified2" else reading.sample_alerts(name)
+    pool = [] if name == "unified2" else parsing.sample_alerts(name)
     records = [
         random.choice(pool or spools.sample_alerts(event_id=number << 20 | number))
         for number in range(_RECORDS_A_ROUND)

@@ -14,10 +14,10 @@ import trustme
 
 from alertsieve.config.outputs import Output
 from alertsieve.forwarding.sinks.syslog import SETTLE_SECONDS, StreamSink
-from tests.hostile import hostile_log
-from tests.outputs.harness import eventually, forwarding, ids
-from tests.postgres import free_port
-from tests.site import steady
+from tests.forwarding.harness import eventually, forwarding, ids
+from tests.support.hostile import hostile_log
+from tests.support.postgres import free_port
+from tests.support.site import steady
 
 RSYSLOGD = shutil.which("rsyslogd") or shutil.which("/usr/sbin/rsyslogd")
 needs_rsyslog = pytest.mark.skipif(RSYSLOGD is None, reason="rsyslogd is not installed")

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from alertsieve.cli.main import main
 from alertsieve_db.database import Database
-from tests.traffic import traffic
+from tests.support.traffic import traffic
 
 START = datetime(2026, 3, 14, tzinfo=UTC)
 

@@ -13,7 +13,7 @@ from alertsieve.alerts import ALERT_SCHEMA, ATTACHMENT_SCHEMA
 from alertsieve.formats.base import MAX_RECORD, Chunk, Ending, ReadOptions, Reject
 from alertsieve.formats.parser import Parser
 
-SAMPLES = Path(__file__).parent / "samples"
+SAMPLES = Path(__file__).parents[1] / "formats" / "samples"
 TEXT_FORMATS = ("fast", "full", "syslog", "csv", "json", "eve", "cef")
 SAMPLE_OPTIONS = {"timezone": "Europe/Paris", "year": 2021, "maps": SAMPLES / "maps"}
 MODIFIED = 1_700_000_000.0

@@ -7,9 +7,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 import trustme
 
-from tests.hostile import SECRET
-from tests.outputs.harness import forwarding
-from tests.site import steady
+from tests.forwarding.harness import forwarding
+from tests.support.hostile import SECRET
+from tests.support.site import steady
 
 
 class Receiver(BaseHTTPRequestHandler):

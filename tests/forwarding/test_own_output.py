@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from tests.outputs.harness import eventually, forwarding
-from tests.outputs.test_syslog import Rsyslog, needs_rsyslog
-from tests.site import Site, line
+from tests.forwarding.harness import eventually, forwarding
+from tests.forwarding.test_syslog import Rsyslog, needs_rsyslog
+from tests.support.site import Site, line
 
 FOREIGN_CEF = "CEF:0|Acme|Wall|2|scan|Port scan|5|rt=1773446400000 src=192.0.2.1 dst=10.0.0.2"
 ALERTS = {"eve": [line(0), line(1)], "cef": [line(0), f"{FOREIGN_CEF}\n"]}

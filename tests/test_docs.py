@@ -2,6 +2,7 @@ import ast
 import re
 import subprocess
 import sys
+from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -52,3 +53,8 @@ def test_no_modules_import_each_other():
         }
         imports[".".join(path.relative_to(ROOT).with_suffix("").parts[1:])] = names
     assert "alertsieve.cli.main" in TopologicalSorter(imports).static_order()
+
+
+def test_a_folder_holds_about_a_dozen_modules():
+    sources = (*ROOT.glob("daemon/**/[!_]*.py"), *ROOT.glob("db/**/[!_]*.py"))
+    assert max(Counter(path.parent for path in sources).values()) <= 13

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from alertsieve.learn.models.anfis.model import ANFIS
+from alertsieve_db.database import Database
 from tests.support.hostile import MESSAGES, SECRET, hostile_log, is_inert
 from tests.support.site import line, next_day, steady
 
@@ -102,6 +103,10 @@ def test_explain_and_show_use_the_model_that_scored(sqlite_site, monkeypatch, ki
         )[0]
         assert "under its threshold of" in why(site, hidden)
         assert "no alert of this signature" in why(site, last)
+        # The cause was stored with the alert, so it outlives the model.
+        with Database.open(site.location) as database, database.write() as connection:
+            connection.exec_driver_sql("DELETE FROM models")
+        assert "no alert of this signature" in why(site, last)
 
 
 def test_timeline_lists_hidden_alerts_too(site):
@@ -113,3 +118,8 @@ def test_timeline_lists_hidden_alerts_too(site):
     cut = site.attempt("timeline", "10.5.5.5", "--limit", 2, "--json")
     assert [alert["id"] for alert in json.loads(cut.stdout)] == [4, 5]
     assert "newest 2" in cut.stderr
+
+
+def test_a_table_stays_aligned_with_wide_characters(sqlite_site):
+    table = sqlite_site.run("sql", "SELECT '攻撃' AS name, 'x' AS next UNION ALL SELECT 'scan', 'x'")
+    assert table.splitlines() == ["name  next", "攻撃  x", "scan  x"]

@@ -23,6 +23,8 @@ def test_attacks_in_the_audit_sample_stop_the_model_until_they_are_taken_back(si
     assert ("suppress", "model") not in site.ingest(second)
     site.run("undo")
     assert ("suppress", "model") in site.ingest(third)
+    (stopped,) = site.column("SELECT max(id) FROM alerts WHERE reason = 'no-model'")
+    assert "the audit sample had stopped that model" in site.run("explain", stopped)
 
 
 def test_retraining_neither_resets_the_sample_nor_ends_a_stop(site):

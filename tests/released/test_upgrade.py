@@ -37,6 +37,17 @@ def group(site, sid):
     return found
 
 
+def test_old_alerts_get_the_causes_that_explain_used_to_work_out(released):
+    last = "SELECT max(id) FROM alert_rows WHERE decision = {} AND model_id IS NOT NULL"
+    ((unknown,),), ((stopped,),) = (released.directly(last.format(decision)) for decision in (12, 42))
+    released.directly(f"UPDATE alert_rows SET decision = 11 WHERE id = {stopped}")
+    ((known,),) = released.directly(last.format(42))
+    released.directly(f"UPDATE alert_rows SET decision = 12 WHERE id = {known}")
+    assert "no alert of this signature" in released.run("explain", unknown)
+    assert "the audit sample had stopped that model" in released.run("explain", stopped)
+    assert "at such a rate" in released.run("explain", known)
+
+
 def test_released_alerts_that_had_left_the_queue_unseen_come_back(released):
     assert (group(released, 3002)["open_count"], group(released, 3003)["open_count"]) == (188 + 10, 3)
     assert "released" in group(released, 3002)["why"]

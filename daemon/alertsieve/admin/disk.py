@@ -23,7 +23,7 @@ class DiskGuard:
         self._has_warned = False
 
     def free(self) -> int | None:
-        """None if the database's disk is out of sight, as on another host."""
+        """The free bytes, or None if the database's disk is out of sight, as on another host."""
         with suppress(OSError):
             if self.folder and not sandbox.is_masked(self.folder):
                 return shutil.disk_usage(self.folder).free

@@ -50,7 +50,7 @@ class Pruner:
         self._newest_removed = 0
 
     def run(self) -> Pruned | None:
-        """None if another process is at it."""
+        """Remove what the settings allow, and say what went. None if another process is at it."""
         if not self._database.try_lock(LOCK):
             return None
         try:
@@ -87,7 +87,7 @@ class Pruner:
         self._remove_unused(before)
 
     def _by_size(self, limit: int) -> None:
-        """An open alert never goes for size: the disk's floor is what stops ingest."""
+        """Remove closed alerts until the data fits. Open ones stay: the disk guard stops ingest instead."""
         if not (share := self._share_over(limit)):
             return
         policy = self._policy(None)

@@ -116,7 +116,7 @@ def _remember(ctx: click.Context, parameter: click.Parameter, value: str | None)
 
 
 def remembered_options(command: Callable[..., None]) -> Callable[..., None]:
-    """`--db` and `--config`, which may stand before or after a command's name."""
+    """Add `--db` and `--config`, which may stand before or after a command's name."""
     for name, metavar, text in (
         ("--config", "FILE", "The configuration file. [env: ALERTSIEVE_CONFIG]"),
         ("--db", "FILE|URL", "A SQLite file or a postgresql:// URL. [env: ALERTSIEVE_DB]"),

@@ -66,7 +66,7 @@ def load_config(path: Path | None) -> Config:
 
 
 def _explain_permission(path: Path) -> None:
-    """The installed file is for a group's eyes only, which a bare "permission denied" would not say."""
+    """Raise with advice if the file is for a group's eyes only, as the installed one is."""
     with suppress(OSError, KeyError):
         group = grp.getgrgid(path.stat().st_gid)
         if group.gr_gid and not os.access(path, os.R_OK, effective_ids=True):

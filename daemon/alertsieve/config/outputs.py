@@ -27,7 +27,7 @@ _SCHEMES_OF_KEY = {
 
 
 class Output(Section, frozen=True, kw_only=True):
-    """No message or repr quotes `to` or a header's value: they hold secrets."""
+    """Where alerts are forwarded to. No message or repr quotes `to` or a header: they hold secrets."""
 
     name: Name
     # A file, or a udp://, tcp://, tls://, http:// or https:// URL.

@@ -59,7 +59,7 @@ class Group(InGroup):
 
 
 def group_of(row: RowDict, now: int, why: str | None) -> Group:
-    """`now` is its sensor's time, so that an old log reads as it did on its last day."""
+    """A row's group. `now` is its sensor's time, so that an old log reads as it did on its last day."""
     decision = None if row["open_decision"] is None else Decision(row["open_decision"])
     return from_row(
         Group,

@@ -88,7 +88,7 @@ def _signature_weights(connection: Connection) -> dict[int, float]:
 
 
 def _varied(gathered: list[list[Group]]) -> list[list[Group]]:
-    """Each incident ranks a point lower than the last of its signature, so that none fills the screen."""
+    """Rank each incident a point lower than the last of its signature, so that none fills the screen."""
     repeats: Counter[str] = Counter()
 
     def standing(incident: list[Group]) -> float:
@@ -99,7 +99,7 @@ def _varied(gathered: list[list[Group]]) -> list[list[Group]]:
 
 
 def _signatures_in_turn(groups: list[Group]) -> list[Group]:
-    """A second label on one signature teaches less than a first on another."""
+    """Let signatures take turns: a second label on one teaches less than a first on another."""
     turns: Counter[str] = Counter()
 
     def turn(group: Group) -> int:

@@ -52,7 +52,7 @@ class Sample:
 
 @dataclass(frozen=True)
 class MissEstimate:
-    """`rate`, `low` and `high` are shares of the true alerts; None until an audit alert is labelled."""
+    """What the models hide, as shares of the true alerts. They are None until an audit alert is labelled."""
 
     model_id: int
     budget: float
@@ -103,7 +103,7 @@ def periods(connection: Connection) -> list[Period]:
 
 
 def of_memory(connection: Connection) -> Sample | None:
-    """None if analyst memory has lately hidden nothing."""
+    """The sample of what analyst memory hid, or None if it has lately hidden nothing."""
     for period in audits.recent_periods(connection, DAYS, 0, selection.last_alert_id(connection))[-1:]:
         if audits.count_decided(connection, Decision.SUPPRESS_LABEL, period):
             return _sample(connection, Decision.AUDIT_LABEL, Decision.SUPPRESS_LABEL, period)

@@ -21,7 +21,7 @@ _TRUE, _FALSE = pl.col("is_true"), ~pl.col("is_true")
 
 
 def spans_in_force(entries: pl.DataFrame) -> pl.DataFrame:
-    """The newest label wins, except that a list's never overrides an analyst's."""
+    """The label in force on each range: the newest, except that a list's never overrides an analyst's."""
     return ranges.overlay(entries.drop_nulls("is_true").sort(pl.col("source") != LIST_ORIGIN, "action_id"))
 
 

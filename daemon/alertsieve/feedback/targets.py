@@ -146,7 +146,7 @@ def require_unmoved(connection: Connection, target: Target) -> None:
 
 
 def _sparing(connection: Connection, covered: pl.DataFrame, protected: pl.DataFrame) -> pl.DataFrame:
-    """The rest is read alert by alert, since the spared alerts count neither as closed nor as usual."""
+    """The ranges less the protected alerts, read one by one, as those count neither as closed nor usual."""
     affected = _FALSE & pl.col("group_id").is_in(protected["group_id"].implode())
     rest = ranges.without(covered.filter(affected), protected)
     match = Filter(groups=tuple(rest["group_id"].unique()))

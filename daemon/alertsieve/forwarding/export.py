@@ -33,7 +33,7 @@ def matching_alerts(
     suppressed: bool,
     payloads: bool,
 ) -> Iterator[RowDict]:
-    """In order of id. `report` is told the id reached and the last one."""
+    """Yield the worded alerts in order of id. `report` is told the id reached and the last one."""
     last_id = selection.last_alert_id(connection)
     for batch in selection.alert_batches(connection, match, fields.columns(payloads=payloads)):
         report(batch["id"][0], last_id)
@@ -50,7 +50,7 @@ def matching_alerts(
 
 
 def write_alerts(file: IO[str], alerts: Iterator[RowDict], form: str, *, payloads: bool) -> None:
-    """`form` is an encoder's name, "csv", or "json" for one array of EVE records."""
+    """Write alerts as an encoder's lines, as "csv", or as "json" for one array of EVE records."""
     if form == "csv":
         names = (*fields.VIEW_FIELDS, *(fields.PAYLOAD_COLUMNS if payloads else ()))
         dated = (alert | {"time": times.iso(alert["time"])} for alert in alerts)

@@ -115,7 +115,7 @@ class Forwarder:
         self._thread = threading.Thread(target=self._run, name=self._lock_name, daemon=True)
 
     def start(self) -> None:
-        """Call before any alert is stored. If it raises StoreError, it can be called again."""
+        """Start sending. Call it before any alert is stored, and again if it raises StoreError."""
         with self._database.write() as connection:
             forwarding.begin(connection, self.output.name, backfill=self.output.backfill)
             self._mark = control.ensure_forwarding_mark(connection)

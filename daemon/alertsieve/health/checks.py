@@ -26,7 +26,7 @@ from alertsieve_db.errors import NoDatabase, OldSchema, StoreError, Unavailable
 
 
 def findings(path: Path | None, config: Config, location: str, paths: Sequence[str]) -> Iterator[Finding]:
-    """Nothing is created or stored."""
+    """Try the configuration, database, outputs and sources, without creating or storing anything."""
     yield from about("configuration", lambda: _configuration(path, config))
     yield from about("rules", lambda: _rules(config))
     yield from about("database", lambda: _database(location, config))
@@ -125,7 +125,7 @@ def _is_public(path: Path) -> bool:
 
 
 def _output(output: Output) -> Findings:
-    """Nothing is sent."""
+    """See that an output's files can be used, without sending anything."""
     for name in filter(None, (output.ca_file, output.cert_file, output.key_file)):
         if not os.access(name, os.R_OK):
             raise UserError(f"{output.name}: {name} does not exist, or this user may not read it")

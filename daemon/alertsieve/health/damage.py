@@ -11,7 +11,7 @@ from alertsieve_db.queries.ingest import streams
 
 
 def of_active_model(connection: Connection, *, load: bool = False) -> str | None:
-    """Only with `load` are the model's libraries tried too, which takes a second."""
+    """Why the active model is unusable, if it is. `load` tries its libraries too, which takes a second."""
     if (model_id := control.read(connection).active_model_id) is None:
         return None
     try:
@@ -24,7 +24,7 @@ def of_active_model(connection: Connection, *, load: bool = False) -> str | None
 
 
 def of_snapshots(connection: Connection, most: int | None = None) -> Iterator[str]:
-    """With `most`, of only that many streams: those written last."""
+    """Say which snapshots are damaged, among all or the `most` that were written last."""
     for stream, sensor in streams.with_snapshots(connection, most):
         try:
             Context.load(streams.snapshot(connection, stream)[1] or b"")

@@ -54,7 +54,7 @@ class SourceStatus:
 
 
 def every_source(connection: Connection, config: Config) -> list[SourceStatus]:
-    """A source that has been merged into another is counted with it."""
+    """The status of each source, which counts those that have been merged into it."""
     rows = totals.source_standing(connection)
     parts, lost = defaultdict(list), defaultdict(list)
     owners = {row["id"]: row["merged_into"] or row["id"] for row in rows}

@@ -83,7 +83,7 @@ class Status:
 
 
 def gather(database: Database, config: Config, *, all_sources: bool = False) -> Status:
-    """The Database must hold no locks: asking who holds one would take it away."""
+    """Read the status. The Database must hold no locks: asking who holds one would take it away."""
     now, disk = times.now(), DiskGuard(database, config.disk)
     running = [
         from_row(DaemonStatus, row._asdict(), alive=alive) for row, alive in daemons.listed(database).items()
@@ -143,7 +143,7 @@ def _excess(switches: control.Control, retention: Retention) -> int:
 
 
 def _days_to_fill(connection: Connection, size: int, room: int, retention: Retention) -> float | None:
-    """At the last week's rate of alerts, each taking the room that those stored take."""
+    """The days until the room is used, at the last week's rate and the stored alerts' size."""
     now = times.now()
     today = now // times.DAY
     by_day = totals.alerts_by_day(connection, today - GROWTH_DAYS, today)

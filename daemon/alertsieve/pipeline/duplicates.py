@@ -42,7 +42,7 @@ class Duplicates:
         self._skip_to: tuple[int, int] | None = None
 
     def removed_from(self, batch: Batch, richer: RicherLogs) -> Batch:
-        """All that the richer logs have read must be committed."""
+        """The batch without its duplicates. All that the richer logs have read must be committed."""
         own = batch.parsed.alerts.with_columns(pl.col("time") + richer.shift)
         with self._database.read() as connection:
             pairs = self._pairs(connection, batch.sensor, own, richer)

@@ -33,7 +33,7 @@ def ingest(
     settings: Triage,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Ingested:
-    """`progress` is told how many bytes are done, and of how many."""
+    """Store what is new in the logs. `progress` is told how many bytes are done, and of how many."""
     by_file: dict[tuple[int, str], Stored] = defaultdict(Stored)
     causes: dict[str, str] = {}
     result = Ingested(Stored(), [], [], Counter(), [])

@@ -37,7 +37,7 @@ class RecentRows:
 
 @dataclass(frozen=True)
 class Recent:
-    """It holds until anyone else locks the sensor, which moves its revision on."""
+    """A sensor's recent rows. They hold until anyone else locks the sensor, which moves its revision on."""
 
     sensor_id: int = 0
     revision: int = 0

@@ -28,7 +28,7 @@ SPOKEN_FOR = (
 
 
 class Reconciler:
-    """Moves on as it yields, so after a failed commit a new one is needed."""
+    """Corrects batches and drops their duplicates. After a failed commit a new one is needed."""
 
     def __init__(self, database: Database) -> None:
         self._database = database

@@ -74,7 +74,7 @@ class Streams:
         return self._of_source[source_id]
 
     def _move_past_lost_ids(self) -> None:
-        """Runs at the start and after each outage, when the database may have been restored."""
+        """Skip ids if the database has been restored, as it may have been before a start or in an outage."""
         with self._database.read() as connection:
             if not restores.is_restored(connection):
                 return

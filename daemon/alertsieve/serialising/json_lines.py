@@ -13,7 +13,7 @@ def iso_time(name: str) -> pl.Expr:
 
 
 def json_lines(rows: pl.DataFrame) -> bytes:
-    """`time` becomes ISO 8601, and `extra`, which holds JSON text, an object."""
+    """Encode rows. `time` becomes ISO 8601, and `extra`, which holds JSON text, an object."""
     if rows.is_empty():
         return b""
     fields = pl.struct(iso_time(name) if name == "time" else name for name in rows.columns if name != "extra")

@@ -28,7 +28,7 @@ _MOST_WARNINGS = 20
 
 
 class Follower:
-    """Only `run` touches the reader and the pipeline. The other methods are for other threads."""
+    """Stores what the sources bring. Only `run` touches reader and pipeline: the rest is for any thread."""
 
     def __init__(
         self,
@@ -58,7 +58,7 @@ class Follower:
         self.moved_at = time.monotonic()
 
     def run(self) -> None:
-        """Returns after `stop`, with every batch either committed or left unread."""
+        """Follow until `stop`, and leave every batch either committed or unread."""
         with closing(self.forwarding), closing(self._pipeline):
             try:
                 while not self._stopping.is_set():
@@ -71,12 +71,12 @@ class Follower:
         self._reader.wake()
 
     def reconfigure(self, watches: Sequence[Watch], config: Config) -> None:
-        """Takes effect between two batches."""
+        """Change the sources and settings, between two batches."""
         self._wanted = (watches, config)
         self._reader.wake()
 
     def doubt_locks(self) -> None:
-        """Another thread has lost the database, and with it the locks that all threads hold."""
+        """Take the locks again: another thread has lost the database, and with it those of all threads."""
         self._in_doubt = True
 
     def _step(self) -> None:

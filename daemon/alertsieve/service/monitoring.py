@@ -21,7 +21,7 @@ class Monitoring:
         self._one_scrape = threading.Lock()
 
     def reconfigure(self, settings: Metrics | None) -> None:
-        """If the new address cannot be used, this raises and the old one is served again."""
+        """Serve at the new address. If it cannot be used, this raises and the old one is served again."""
         before = self._settings
         if settings != before:
             try:

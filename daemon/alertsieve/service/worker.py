@@ -43,7 +43,7 @@ class Plan:
 
 
 class Worker:
-    """`run` takes a thread of its own. The rest is for other threads, and never waits for the database."""
+    """Follows and keeps the schedule. `run` takes a thread; the rest never waits for the database."""
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan

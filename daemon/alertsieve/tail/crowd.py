@@ -67,7 +67,7 @@ class Attention:
         }
 
     def to_read(self) -> list[Source]:
-        """A backlog is read oldest first, so that the sensor's clock moves forwards."""
+        """The sources to read in this round. A backlog goes oldest first, so that clocks move forwards."""
         busy = [source for source in self.awake if source.is_busy]
         crowd = [source for source in busy if source.is_in_crowd]
         oldest = heapq.nsmallest(_IN_A_ROUND, crowd, key=lambda source: source.modified)

@@ -27,7 +27,7 @@ _EVENTS: list[type[FileSystemEvent]] = [FileCreatedEvent, FileDeletedEvent, File
 
 
 class FileEvents(FileSystemEventHandler):
-    """Events only shorten the wait: they can be lost, so the reader polls as well."""
+    """Shortens the wait when a file is written to. Events can be lost, so the reader polls as well."""
 
     def __init__(self, is_of_interest: Callable[[str], bool]) -> None:
         self._is_of_interest = is_of_interest

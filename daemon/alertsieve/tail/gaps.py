@@ -38,7 +38,7 @@ class _Open(NamedTuple):
 
 
 class Gaps:
-    """A gap is stored as soon as it is suspected, since the next read overwrites the evidence."""
+    """This host's gaps. Each is stored as soon as it is suspected, since the next read hides the evidence."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -112,12 +112,12 @@ class Losses:
         self._gaps = gaps
 
     def live_file_is_gone(self, found: Found, last: FileRow) -> None:
-        """At a start, no file is the one that was last read under the source's name."""
+        """Suspect a gap: at a start, no file is the one that was last read under the source's name."""
         if not self._stored.live_left:
             self._suspect(found.name, last.generation_id, last.position)
 
     def check_for_rotation(self, found: Found, files: Sequence[LogFile], *, was_open: bool) -> None:
-        """While running, the live file can be read to its end under any name, provided that it was open."""
+        """Suspect a gap if the live file has gone while it was not open. An open one is read to its end."""
         stored = self._stored
         if stored.live_inode is None or stored.live_left or (files and self._is_live(found, files[-1])):
             return
@@ -127,7 +127,7 @@ class Losses:
         stored.note_live_left()
 
     def check_for_truncation(self, found: Found, file: LogFile, *, is_newest: bool) -> None:
-        """A file whose inode is used again looks truncated too, so only one that is written to counts."""
+        """Suspect a gap if a file in use was truncated. One whose inode is used again only looks so."""
         stored, place = self._stored, file.place
         if place is None:
             return

@@ -25,7 +25,7 @@ _BLOCK_SIZE = 1 << 20
 
 
 class Pipe(Source):
-    """Takes no lock: the same name stands for other bytes in every process."""
+    """A source that is a stream. It takes no lock: its name stands for other bytes in every process."""
 
     _file: LogFile | None = None
     _input: int | None = None

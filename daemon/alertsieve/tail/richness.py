@@ -63,7 +63,7 @@ def replaces(richer: Kind, options: ReadOptions, poorer: Kind) -> bool:
 
 
 def may_turn_out_rich(path: str) -> bool:
-    """For a log that is still empty."""
+    """Whether the name of a log that is still empty suggests a rich format."""
     return bool(_RICH_NAME.search(path.rpartition("/")[2]))
 
 

@@ -182,7 +182,7 @@ class Source:
 
     @property
     def files(self) -> list[LogFile]:
-        """Oldest first."""
+        """The source's files, oldest first."""
         return self._rotation.files
 
     @property
@@ -316,7 +316,7 @@ class Source:
 
 
 def _was_just_refused(file: LogFile) -> bool:
-    """A capture or a statistics log that keeps growing need not be judged again at every write."""
+    """Whether a growing file was lately found to be no log, and need not be judged again yet."""
     return (
         file.problem is not None
         and SAMPLE_SIZE < file.covered < file.stamp.size

@@ -59,7 +59,7 @@ class Twins:
         return self._kinds.get(source)
 
     def _richer(self, source: Source) -> Iterator[tuple[Source, Kind | None]]:
-        """A file that was named is read whole, whatever lies beside it."""
+        """The richer logs beside a source. A named file has none: it is read whole."""
         if source in self._neighbours and source.found.choice < Choice.NAMED and (own := self._kind(source)):
             for other in self._neighbours[source]:
                 if kind := self._kind(other):
@@ -83,7 +83,7 @@ class Twins:
         )
 
     def in_order(self, sources: Collection[Source]) -> list[Source]:
-        """For a one-off read. A poorer log is read only as far as it went before the richer ones were."""
+        """Order a one-off read: richer logs first, and poorer ones only as far as they went before that."""
         poorer = {source: self._kinds[source].rank for source in sources if any(self._richer(source))}
         for source in poorer:
             source.limits = _sizes(source)
@@ -92,7 +92,7 @@ class Twins:
         )
 
     def pace(self, source: Source) -> None:
-        """For a follower, after each look. Hold a poorer log's new bytes until the richer have caught up."""
+        """Hold a poorer log's new bytes until the richer have caught up. A follower calls it at each look."""
         if source.limits is not None or source not in self._neighbours or not source.has_work:
             source.is_held = False
             self._held.pop(source, None)

@@ -62,7 +62,7 @@ def list_rules(database: Database, path: Path | None, *, with_mutes: bool) -> li
 
 
 class RuleBook:
-    """Wrong rules are an error at first; later they are logged, and the last good ones stay in force."""
+    """The rules in force. Wrong ones are an error at first; later the last good ones stay."""
 
     def __init__(self, database: Database, path: str | None) -> None:
         self._database = database

@@ -57,7 +57,7 @@ def restore(backup: Path, target: Path, now: int) -> Path | None:
 
 
 def _last_ids(path: Path) -> dict[str, int]:
-    """Nothing if the database is absent or too damaged to say."""
+    """Each table's last id, or nothing if the database is absent or too damaged to say."""
     with (
         suppress(sqlite3.Error),
         closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True)) as connection,

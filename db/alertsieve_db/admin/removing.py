@@ -138,7 +138,7 @@ def sensors_of(connection: Connection, alert_ids: Sequence[int]) -> list[int]:
 
 
 def remove_alerts(connection: Connection, removed: pl.DataFrame, today: int) -> None:
-    """The caller holds their sensors' locks."""
+    """Delete alerts with their attachments, and count them. The caller holds their sensors' locks."""
     own = bulk.among(connection, attachments.c.alert_id, removed["id"])
     # Packets whose event was never logged have no time, so they go with those stored around them.
     if last := connection.scalar(select(func.max(attachments.c.id)).where(own)):

@@ -188,7 +188,7 @@ def _execute_with_rows(connection: Connection, head: str, rows: "pl.DataFrame", 
 
 
 def _bindable(column: "pl.Series") -> list[Any]:
-    """The driver binds None, bytes and booleans several times slower than NaN, bytearrays and integers.
+    """A column's values in the types that the driver binds quickly: NaN, bytearrays and integers.
 
     SQLite stores NaN as NULL.
     """

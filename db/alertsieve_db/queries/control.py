@@ -29,7 +29,7 @@ _READ = select(_REVISION, *(control.c[field.name] for field in fields(Control)))
 
 
 def read(connection: Connection) -> Control:
-    """Raises if the database has been upgraded under this process, as it can be during an outage."""
+    """Read the switches. Raises if the database has been upgraded under this process, as in an outage."""
     revision, *values = connection.execute(_READ).one()
     refuse_newer(backend_of(connection).name, revision)
     return Control(*values)

@@ -50,7 +50,7 @@ def last_activation(connection: Connection, model_id: int) -> RowMapping | None:
 
 
 def start_training(connection: Connection, label_revision: int, now: int) -> int:
-    """The caller holds the trainer's lock, so any training still marked as running has died."""
+    """Record a start. The caller holds the trainer's lock, so any training still running has died."""
     died = update(trainings).where(trainings.c.outcome == "running")
     connection.execute(died.values(outcome="failed", message="the training process was stopped"))
     return insert_row(

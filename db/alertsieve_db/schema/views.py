@@ -91,6 +91,6 @@ def remade(connection: Connection) -> Iterator[None]:
 
 
 def drop_all(connection: Connection) -> None:
-    """For a revision that changes a column under a view. On PostgreSQL, `grants` must then be run again."""
+    """Drop the views, for a revision that changes a column under one. `grants` must then be run again."""
     for name in VIEWS:
         connection.exec_driver_sql(f"DROP VIEW IF EXISTS {name}")

@@ -216,7 +216,7 @@ def release(
 
 
 def _is_named(match: Filter) -> bool:
-    """Alerts and groups that are named one by one need no confirmation."""
+    """Whether alerts or groups are named one by one, which needs no confirmation."""
     return bool(match.ids or match.groups)
 
 

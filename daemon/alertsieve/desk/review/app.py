@@ -49,7 +49,7 @@ _HELP = {
 
 
 class QueueScreen(Screen[None]):
-    """The list never changes by itself, so a key always acts on the group that the analyst was reading."""
+    """The list and details. They never change by themselves, so a key acts on what was being read."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         ("t", "label(True)", "true"),

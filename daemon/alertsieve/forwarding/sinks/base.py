@@ -13,7 +13,7 @@ Message = tuple[str, bytes]
 
 
 class Sink(ABC):
-    """Every failure is an OSError, whose text holds no secret."""
+    """A way to a receiver. Every failure is an OSError, whose text holds no secret."""
 
     # For how many seconds sending may go on before it is confirmed.
     lingers = 0.0
@@ -32,7 +32,7 @@ class Sink(ABC):
 
 
 def tls_context(output: Output) -> ssl.SSLContext:
-    """Always checks the receiver's certificate and name."""
+    """An output's TLS settings, which always check the receiver's certificate and name."""
     try:
         context = ssl.create_default_context(cafile=output.ca_file)
         if output.cert_file:

@@ -22,7 +22,7 @@ class FileSink(Sink):
                 os.fsync(file.fileno())
 
     def _ends_mid_line(self) -> bool:
-        """As it does after a full disk or a crash."""
+        """Whether the last line is unfinished, as it is after a full disk or a crash."""
         with open(self.output.to, "rb") as file:  # noqa: PTH123
             file.seek(-1, os.SEEK_END)
             return file.read() != b"\n"

@@ -95,7 +95,7 @@ def find(text: str) -> Date | None:
 
 
 def _moment(match: re.Match[str] | None) -> Moment | None:
-    """None if there is no such day, and empty if the year is not given."""
+    """The date that was matched: None if there is no such day, and empty if the year is not given."""
     if match is None:
         return None
     parts = match.groupdict()

@@ -149,5 +149,5 @@ def uncompressed(path: str) -> str:
 
 
 def may_be_log(name: str) -> bool:
-    """False for the other things that live in a sensor's log folder."""
+    """Whether a name is not that of another thing that lives in a sensor's log folder."""
     return not _NEVER_A_LOG.search(name)

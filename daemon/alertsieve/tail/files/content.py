@@ -39,7 +39,7 @@ class Content:
         return os.fstat(self.descriptor).st_size
 
     def _find_origin(self) -> int:
-        """A writer that does not append leaves zeros in place of what was truncated under it."""
+        """Skip the zeros that a writer that does not append leaves in place of what was truncated."""
         if self._read_raw(0, len(_PADDING)) != _PADDING:
             return 0
         offset, zeros = 0, bytes(_BLOCK_SIZE)
@@ -73,7 +73,7 @@ class Content:
 
 
 class Gzipped(Content):
-    """Reading forwards is cheap, as is reading the last stretch again. Anything else starts over."""
+    """A gzip file. Reading forwards, or the last stretch again, is cheap. Anything else starts over."""
 
     compressed = True
 

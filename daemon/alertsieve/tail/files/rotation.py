@@ -77,7 +77,7 @@ class Rotation:
         return True
 
     def _insert_unlisted(self, file: LogFile, after: Collection[LogFile] = ()) -> None:
-        """A file with no name to go by takes its turn by its time, and always before the live file.
+        """Place a file that has no name to go by: by its time, and always before the live file.
 
         File times are coarse, so it also stays `after` those that it is known to have followed.
         """
@@ -130,7 +130,7 @@ class Rotation:
                 self._allowance.left -= 1
 
     def release_idle(self, is_stored: Callable[[LogFile], bool], *, sparingly: bool) -> None:
-        """`sparingly` lets go of the newest file too, unless it is being written to."""
+        """Close the files that are done with; `sparingly`, also the newest unless it is being written to."""
         newest = {*self.files[-_POLLED_FILES:], *self._doubtful[:_POLLED_FILES]} if self._held else ()
         for file in list(self._held):
             unread_for = time.monotonic() - file.read_at

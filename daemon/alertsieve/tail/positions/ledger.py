@@ -62,7 +62,7 @@ class Ledger:
         return generation
 
     def beginning_with(self, head: int) -> list[Generation]:
-        """Newest first."""
+        """The generations with a head, newest first."""
         found = {each for each in self._unconfirmed.values() if each.row.head == head}
         if self._database:
             with self._database.read() as connection:

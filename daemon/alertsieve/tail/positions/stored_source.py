@@ -46,7 +46,7 @@ class StoredSource:
         self.shown: tuple[str, int, int] | None = None
 
     def id(self) -> int:
-        """The row is made on first use, so that a folder's other files get none."""
+        """The row's id. The row is made on first use, so that a folder's other files get none."""
         if self._id is None and self._database:
             with self._database.write() as connection:
                 source_id = positions.add_source(connection, self.key, followed=self._follow)

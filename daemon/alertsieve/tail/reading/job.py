@@ -21,7 +21,7 @@ _MOST_RELISTINGS = 8
 
 
 class FileJob:
-    """Other files are read between two steps, so each step locates the file's new bytes afresh."""
+    """Reads one file. Others are read between two steps, so each step locates its new bytes afresh."""
 
     def __init__(self, at: FileInSource, limit: int | None) -> None:
         """`limit` is the size beyond which the file is not to be read yet."""
@@ -137,7 +137,7 @@ class FileJob:
         return max(CHUNK_SIZE * (5 if familiar else 2) // 8, fingerprint.HEAD_SIZE)
 
     def _has_changed(self, match: Match, data: bytes) -> bool:
-        """Asked after the read, so that bytes from beyond a truncation are never taken for the next ones."""
+        """Whether the file was replaced. Asked after the read, so that no byte from beyond that is taken."""
         if self._file.content().edges(match.position) != match.edges:
             return True
         return bool(data) and match.position == 0 and self.at.head(data) != match.generation.row.head
@@ -199,7 +199,7 @@ class FileJob:
         return Read(parsed, (advance,))
 
     def _is_done_with(self, generation: Generation, remnant: bytes) -> bool:
-        """A record kept as a reject is still remembered while the next file may bring the rest of it."""
+        """Whether a remnant is settled. A rejected one is not, while the next file may bring the rest."""
         hopeless = not self.at.more_may_come or self.at.rotation.is_closed(self._file)
         return generation.has_dealt_with(remnant) and (generation.row.remnant_joined or hopeless)
 

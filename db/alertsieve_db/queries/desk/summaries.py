@@ -52,7 +52,7 @@ def totals(connection: Connection, match: Filter) -> FromClause:
 
 
 def _counted(connection: Connection, match: Filter) -> FromClause:
-    """The totals know no hosts or ports, so these alerts are counted afresh."""
+    """Daily totals counted afresh from the alerts, since the stored ones know no hosts or ports."""
     keys = ("sensor_id", "signature_id", "decision")
     found = selection.alert_query(connection, match, ["time", *keys]).subquery("found")
     day = found.c.time.op("/")(literal_column(str(DAY))).cast(Integer)

@@ -42,7 +42,7 @@ AMENDABLE = ("src_port", "dst_port", "length", "protocol", "request", "extra")
 
 
 def are_allowed(connection: Connection) -> bool:
-    """False for a PostgreSQL user who may add alerts but not change them."""
+    """Whether the user may change alerts. A PostgreSQL user may be allowed only to add them."""
     may = backend_of(connection).may
     return all(may(connection, right, table.name) for right, tables in _RIGHTS.items() for table in tables)
 

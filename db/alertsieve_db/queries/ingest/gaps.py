@@ -31,7 +31,7 @@ def on_host(connection: Connection, host: str) -> list[GapRow]:
 
 
 def reported(connection: Connection, since: int) -> list[GapRow]:
-    """Oldest first."""
+    """The gaps reported since a time, oldest first."""
     query = select(gaps).where(gaps.c.reported_at > since).order_by(gaps.c.reported_at)
     return [GapRow(*row) for row in connection.execute(query)]
 

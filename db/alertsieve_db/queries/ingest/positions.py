@@ -156,7 +156,7 @@ _ADD_SOURCE = text(
 
 
 def save(connection: Connection, checkpoint: Checkpoint) -> bool:
-    """False if another process has read the same bytes first; the transaction must then be rolled back."""
+    """Store a read. False if another process has read the same bytes first: roll back then."""
     if not all(_advance(connection, advance) for advance in checkpoint.advances):
         return False
     if progress := checkpoint.progress:

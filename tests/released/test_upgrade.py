@@ -38,11 +38,12 @@ def group(site, sid):
 
 
 def test_old_alerts_get_the_causes_that_explain_used_to_work_out(released):
-    last = "SELECT max(id) FROM alert_rows WHERE decision = {} AND model_id IS NOT NULL"
-    ((unknown,),), ((stopped,),) = (released.directly(last.format(decision)) for decision in (12, 42))
-    released.directly(f"UPDATE alert_rows SET decision = 11 WHERE id = {stopped}")
-    ((known,),) = released.directly(last.format(42))
-    released.directly(f"UPDATE alert_rows SET decision = 12 WHERE id = {known}")
+    # The sample has no alert with the other two causes, so two of the training alerts stand in.
+    unknown, stopped, known = 3702, 1, 2
+    for alert, decision in ((stopped, 11), (known, 12)):
+        released.directly(
+            f"UPDATE alert_rows SET decision = {decision}, model_id = 9, score = 0 WHERE id = {alert}"
+        )
     assert "no alert of this signature" in released.run("explain", unknown)
     assert "the audit sample had stopped that model" in released.run("explain", stopped)
     assert "at such a rate" in released.run("explain", known)

@@ -121,5 +121,6 @@ def test_timeline_lists_hidden_alerts_too(site):
 
 
 def test_a_table_stays_aligned_with_wide_characters(sqlite_site):
+    sqlite_site.ingest([line(0)])
     table = sqlite_site.run("sql", "SELECT '攻撃' AS name, 'x' AS next UNION ALL SELECT 'scan', 'x'")
     assert table.splitlines() == ["name  next", "攻撃  x", "scan  x"]

@@ -22,7 +22,7 @@ from alertsieve_db.errors import StoreError
 SECTIONS = {
     "Store alerts": "train.demo run.run ingest.ingest",
     "Review": (
-        "desk.queue review.review desk.show desk.explain desk.timeline "
+        "desk.queue desk.review desk.show desk.explain desk.timeline "
         "label.label label.undo label.resolve label.release"
     ),
     "Hide": "rules.mute rules.unmute rules.rules rules.suppression",

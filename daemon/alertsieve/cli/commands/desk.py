@@ -1,5 +1,6 @@
 """The commands that look at the queue and at alerts."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -22,7 +23,7 @@ from alertsieve_db.queries.filters import Filter
 QUEUE_JSON_GROUPS = 2000
 TIMELINE_ALERTS = 10_000
 
-order_option = click.option(
+_order_option = click.option(
     "--order",
     "--sort",
     type=click.Choice(list(ORDERS), case_sensitive=False),
@@ -40,7 +41,7 @@ _group_option = click.option(
 
 
 @click.command()
-@order_option
+@_order_option
 @limit_option(f"a screenful, or {QUEUE_JSON_GROUPS:,} with --json")
 @click.option("--all", "with_closed", is_flag=True, help="Also groups that have no open alert.")
 @filter_options()
@@ -74,6 +75,32 @@ def queue(
             f"Listed {len(rows):,} of {counted(listing.group_count, 'group')} with "
             f"{counted(listing.open_alerts, 'open alert')}; --limit lists more."
         )
+
+
+@click.command()
+@_order_option
+@filter_options()
+@with_session
+def review(session: Session, order: str, match: Filter) -> None:
+    """Work through the queue on one screen, a key a decision.
+
+    t true, f false, m mute, s skip, n note, u undo. Keys 1 to 5 widen a decision from one group to a
+    signature, with or without a host or network. ? lists every key.
+
+    \b
+    Example:
+      alertsieve review --order common
+    """
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise click.ClickException(
+            "review needs a terminal (over SSH, use ssh -t); scripts use queue and label"
+        )
+    # The screen is slow to import, and no other command needs it.
+    from alertsieve.desk.review.app import Review
+
+    app = Review(session.open(), match, session.config.triage, order, session.user)
+    app.run()
+    sys.exit(app.return_code)
 
 
 def _chosen_alert(connection: Connection, alert_id: int | None, group_id: int | None) -> details.Details:

@@ -1,6 +1,7 @@
 import os
 import shutil
 import time
+from itertools import takewhile
 
 import pytest
 
@@ -265,6 +266,23 @@ def test_a_file_that_held_only_half_a_record_is_not_mistaken_for_the_start_of_la
     assert tail.read() == [1]
     append(log, line(2)[1:])
     assert tail.read() == [1, 2]
+
+
+@pytest.mark.parametrize("idle", [0, 3600])
+def test_a_second_file_with_the_same_half_record_is_joined_after_a_crash(follow, log, idle):
+    append(log.with_name("alert.3"), line(1)[:1])
+    append(log.with_name("alert.2"), line(1)[1:])
+    tail = follow(log)
+    assert tail.read() == [1]
+    append(log.with_name("alert.1"), line(2)[:1])
+    os.utime(log.with_name("alert.1"), (0, time.time() - idle))
+    append(log, line(2)[1:] + line(3))
+    settle()
+    tail.restart()
+    for batch in takewhile(lambda batch: batch.path != str(log), tail.reader.batches()):
+        tail.commit(batch)
+    tail.restart()
+    assert (tail.read(), tail.rejects) == ([1, 2, 3], [])
 
 
 @pytest.mark.parametrize("how", [shutil.copy, os.rename])

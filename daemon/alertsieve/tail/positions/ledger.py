@@ -41,6 +41,11 @@ class Generation:
         return self.row.remnant_stop >= self.length + len(remnant)
 
     @property
+    def was_surely_joined(self) -> bool:
+        """Whether its remnant was joined. A file with only part of a record may merely look like that one."""
+        return self.row.remnant_joined and self.length > 0
+
+    @property
     def state(self) -> ParserState:
         state: ParserState = json.loads(self.row.parser_state)
         return state

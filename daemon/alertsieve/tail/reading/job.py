@@ -199,9 +199,13 @@ class FileJob:
         return Read(parsed, (advance,))
 
     def _is_done_with(self, generation: Generation, remnant: bytes) -> bool:
-        """Whether a remnant is settled. A rejected one is not, while the next file may bring the rest."""
+        """Whether a remnant is settled. Unless surely joined, it is not while the rest of it may come."""
+        if not generation.has_dealt_with(remnant):
+            return False
         hopeless = not self.at.more_may_come or self.at.rotation.is_closed(self._file)
-        return generation.has_dealt_with(remnant) and (generation.row.remnant_joined or hopeless)
+        return generation.was_surely_joined or (
+            hopeless and not joining.goes_on_in_next_file(self.at, remnant)
+        )
 
     def _is_worth_saving(self) -> bool:
         """Whether storing the file's place would spare the next start from reading it."""

@@ -96,9 +96,7 @@ def _joined(at: FileInSource, cut: Cut, parsed: Parsed) -> Read:
 
 
 def _may_be_joined(place: Place) -> bool:
-    generation = place.generation
-    # A file that holds only part of a record is too short to be sure that it is the one joined before.
-    return place.position == generation.length and not (generation.row.remnant_joined and generation.length)
+    return place.position == place.generation.length and not place.generation.was_surely_joined
 
 
 def _fitted(at: FileInSource, earlier: LogFile, remnant: bytes, start: Start) -> Cut | None:

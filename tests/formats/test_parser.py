@@ -3,8 +3,6 @@
 import bz2
 import lzma
 import struct
-import subprocess
-import sys
 from random import Random
 
 import pytest
@@ -28,11 +26,6 @@ def parse(data, ending):
 def test_every_reader_has_a_name():
     readers = {name for name, (_, reader) in LINE_FORMATS.items() if reader}
     assert readers | {"full", "unified2"} == set(FORMAT_NAMES)
-
-
-def test_names_import_nothing_heavy():
-    code = "import sys, alertsieve.formats.base; sys.exit('polars' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ def excused(path, column, alerts, reference):
     """Where the sensor itself writes something else in this format, or nothing."""
     name, snort3 = path.name, path.parent.name.endswith("snort3")
     binary, absent = "unified2" in name, alerts[column].is_null()
-    rule = reference["rule"].str
+    rule = reference["signature_key"].str
     not_ip = reference["src_ip"].is_null()
     fragment = reference["protocol"].is_in(["TCP", "UDP", "IP"]) & reference["src_port"].is_null()
     port_scan = rule.starts_with("122:")
@@ -76,7 +76,7 @@ def excused(path, column, alerts, reference):
     excuses = [
         absent & (snort3 and name == "alert_full.txt") & (alerts["src_ip"].is_null()),
         absent & not_ip & ("syslog" in name),
-        not_ip & ("syslog" in name and column == "rule"),
+        not_ip & ("syslog" in name and column == "signature_key"),
     ]
     match column:
         case "signature":
@@ -152,8 +152,8 @@ def test_barnyard2_names_the_same_rules_in_cef_and_fast():
     cef, fast = (
         result_of(SENSORS / "mixed-barnyard2" / name).alerts for name in ("alert_cef.txt", "alert_fast.txt")
     )
-    assert set(cef.select("rule", "rev", "signature").rows()) <= set(
-        fast.select("rule", "rev", "signature").rows()
+    assert set(cef.select("signature_key", "rev", "signature").rows()) <= set(
+        fast.select("signature_key", "rev", "signature").rows()
     )
 
 

@@ -89,7 +89,7 @@ def _damaged_spool(record: bytes, random: Random) -> bytes:
 def _check_storable(result: Result) -> None:
     alerts = result.alerts
     assert alerts["time"].is_between(0, LATEST_TIME).all(ignore_nulls=False)
-    assert not alerts["rule"].has_nulls()
+    assert not alerts["signature_key"].has_nulls()
     for column in alerts.select(pl.col(pl.String)):
         assert not column.str.contains("\0", literal=True).any()
     for column in alerts.select("src_port", "dst_port"):

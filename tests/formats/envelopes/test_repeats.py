@@ -40,7 +40,7 @@ def test_a_fold_is_the_same_alert_with_a_count(message, fold):
     first, second = logged(f"gate snort[4]: {message}", fold.format(message)).rows()
     assert (first["repeats"], second["repeats"]) == (None, 500)
     assert second["extra"] == {**(first["extra"] or {}), "repeated": 500}
-    assert (second["rule"], second["src_ip"]) == ("1:7", first["src_ip"])
+    assert (second["signature_key"], second["src_ip"]) == ("1:7", first["src_ip"])
 
 
 def test_the_last_message_is_the_last_of_that_host():

@@ -22,7 +22,9 @@ def saved(rows, **dialect):
 
 def check(result):
     assert result.rejects == []
-    assert [(row["time"][:10], row["rule"], row["signature"], row["src_port"]) for row in result.rows()] == [
+    assert [
+        (row["time"][:10], row["signature_key"], row["signature"], row["src_port"]) for row in result.rows()
+    ] == [
         ("2009-04-05", "1:7", ROWS[0][2], 80),
         ("2009-04-05", "1:8", ROWS[1][2], None),
     ]

@@ -31,7 +31,7 @@ IPV6 = {**IPV4, "src_ip": "2001:db8::1", "dst_ip": "2001:db8::2"}
             {
                 **IPV4,
                 "time": "2020-09-13T12:26:40.250000",
-                "rule": "1:9200",
+                "signature_key": "1:9200",
                 "rev": 4,
                 "priority": 3,
                 "extra": None,
@@ -50,7 +50,13 @@ IPV6 = {**IPV4, "src_ip": "2001:db8::1", "dst_ip": "2001:db8::2"}
         (event(112, tail=tags(0, b"ssh", 64)), {**IPV6, "extra": {"application": "ssh"}}),
         (
             snort3_event(),
-            {**IPV4, "dst_ip": "2001:db8::2", "rule": "3:9201", "classification": "Probe", "priority": None},
+            {
+                **IPV4,
+                "dst_ip": "2001:db8::2",
+                "signature_key": "3:9201",
+                "classification": "Probe",
+                "priority": None,
+            },
         ),
         (
             snort3_event(status_and_action=(2, 6), user_agent=b'a "b"'),

@@ -9,6 +9,8 @@ from alertsieve.features.attributes import attributes
 from alertsieve.learn.registry import make_model
 
 MOST_TRAINING_ROWS = 200_000
+# A visit is one group that needs a decision in one shift, however many alerts it has.
+SHIFT_HOURS = 8
 _COUNTS = pl.Schema({"signature_key": pl.String, "group_id": pl.Int64, "true": pl.Int64, "false": pl.Int64})
 
 
@@ -55,6 +57,9 @@ class Scorecard:
     method: str
     false_removed: float | None
     false_removed_after_first_day: float | None
+    # Of the visits that false alerts would have cost after the first day.
+    work_removed: float | None
+    visits_left: int
     true_missed: float | None
     true_groups: int
     true_groups_hidden: int
@@ -68,11 +73,15 @@ def score(method: str, alerts: pl.DataFrame, *, removed: pl.Expr, missed: pl.Exp
     true = alerts.filter("is_true").with_columns(suppressed=missed)
     groups = true.group_by("group_id").agg(pl.col("suppressed").all())
     steps = true.drop_nulls("attack_type").group_by("sensor", "attack_type").agg(pl.col("suppressed").all())
+    later = false.filter("after_first_day")
+    visits = later.group_by("group_id", pl.col("hour") // SHIFT_HOURS).agg(pl.col("suppressed").all())
     share = pl.col("suppressed").mean()
     return Scorecard(
         method=method,
         false_removed=false.select(share).item(),
-        false_removed_after_first_day=false.filter("after_first_day").select(share).item(),
+        false_removed_after_first_day=later.select(share).item(),
+        work_removed=visits.select(share).item(),
+        visits_left=visits.height - int(visits["suppressed"].sum()),
         true_missed=true.select(share).item(),
         true_groups=groups.height,
         true_groups_hidden=int(groups["suppressed"].sum()),

@@ -134,6 +134,8 @@ def replay(
     rows = [
         {
             "method": card.method,
+            "work removed": percent(card.work_removed, 1),
+            "visits left": card.visits_left,
             "false removed": percent(card.false_removed, 2),
             "after day 1": percent(card.false_removed_after_first_day, 2),
             "true missed": percent(card.true_missed, 3),

@@ -64,8 +64,8 @@ class Site:
         alerts.select("id", label=label, attack_type="step").write_csv(self.folder / "labels.csv")
         self.run("label", "--file", self.folder / "labels.csv")
 
-    def test(self, title: str, *logs: Log) -> None:
-        self.run("train")
+    def test(self, title: str, *logs: Log, model: str | None = None) -> None:
+        self.run("train", *(["--model", model] if model else []))
         alerts = self.ingest(*logs)
         # An audited alert counts as not removed if it is false, and as missed if it is true.
         true = alerts.filter("is_true").with_columns(
@@ -140,6 +140,16 @@ def leave_one_out(data: Path, folder: Path) -> None:
         others.test(f"the other four and its own first day, then {name}", rest)
 
 
+def anfis(data: Path, folder: Path) -> None:
+    networks = [f"ait-{name}" for name in NETWORKS]
+    for learnt, unseen in ((["unsw-train"], ["unsw-test-new-hosts"]), (networks[:3], networks[3:])):
+        site = Site(folder)
+        site.label(site.ingest(*(read_log(data, name) for name in learnt)))
+        site.test(
+            f"ANFIS, on {' and '.join(unseen)}", *(read_log(data, name) for name in unseen), model="anfis"
+        )
+
+
 def replays(data: Path, folder: Path) -> None:
     for name in NETWORKS:
         result = json.loads(
@@ -157,9 +167,10 @@ def replays(data: Path, folder: Path) -> None:
                 groups,
                 steps,
             )
+            print(f"  work removed: {card['work_removed']:.1%}, visits left: {card['visits_left']}")
 
 
-ROWS = {"unsw": unsw, "three": three_then_two, "each": leave_one_out, "replay": replays}
+ROWS = {"unsw": unsw, "three": three_then_two, "each": leave_one_out, "anfis": anfis, "replay": replays}
 
 if __name__ == "__main__":
     if len(sys.argv) < 2:

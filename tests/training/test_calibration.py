@@ -19,6 +19,8 @@ class Given:
     def __init__(self, column="ours", threshold=None):
         self.column, self.threshold = column, threshold
 
+    takes_attributes = False
+
     def assess(self, alerts, levels):
         return alerts.select(score=self.column, familiar=True)
 

@@ -45,6 +45,25 @@ def test_auto_picks_the_model_that_removes_most(sqlite_site):
     assert figures["compared"][figures["kind"]] == max(figures["compared"].values())
 
 
+def test_anfis_drops_attributes_that_tell_attacks_only_by_their_addresses(sqlite_site):
+    site, alerts = sqlite_site, []
+    for number in range(60):
+        start = number * 7200
+        alerts += [(text, None) for text in steady(20, start, 300, src=f"10.0.0.{number % 5 + 1}")]
+        # The same signature and ports, but as a burst, and always from one far network.
+        alerts += [(text, "flood") for text in steady(20, start + 6500, 0.1, src=f"223.0.0.{number + 1}")]
+    lines, truth = zip(*alerts, strict=True)
+    site.ingest(lines)
+    site.label_newest(truth)
+    figures = site.json("train", "--model", "anfis")["figures"]
+    assert figures["inputs"] == "context"
+    assert figures["compared"]["anfis on context"] > 0.9
+    assert figures["compared"]["anfis on attributes"] < 0.5
+    assert ("suppress", "model") in site.ingest(steady(40, 500_000, 300, src="223.0.0.200"))
+    assert "newest" in site.json("show", len(alerts) + 1)["normalised_by"]
+    assert "group_minute is " in site.run("explain", len(alerts) + 1)
+
+
 def test_anfis_can_be_tuned_on_new_labels(sqlite_site):
     site = sqlite_site
     site.learn("--model", "anfis")
@@ -52,6 +71,7 @@ def test_anfis_can_be_tuned_on_new_labels(sqlite_site):
     site.label_newest([alert.attack_type for alert in next_day()])
     result = site.json("train", "--update")
     assert (result["model_id"], result["figures"]["kind"]) == (2, "anfis")
+    assert result["figures"]["inputs"] == "context"
     assert result["figures"]["false_removed"] > 0.5
 
 
@@ -59,8 +79,10 @@ def test_a_tuned_model_is_checked_on_alerts_that_its_trial_has_never_seen(sqlite
     sqlite_site.learn("--model", "anfis")
     with Database.open(sqlite_site.location) as database, database.read() as connection:
         rows, active = examples.load_examples(connection), model_archive.load(models.data(connection, 1))
-    tuned = calibrate(rows, Recipe("anfis", None, active, times.now()), Training()).held_out
-    assert tuned["score"].equals(calibrate(rows, Recipe("anfis"), Training()).held_out["score"])
+    tuned = calibrate(rows, Recipe("anfis", None, "context", active, times.now()), Training()).held_out
+    assert tuned["score"].equals(
+        calibrate(rows, Recipe("anfis", None, "context"), Training()).held_out["score"]
+    )
     assert not tuned["score"].equals(scored(active, tuned.drop("score", "familiar"))["score"])
 
 
@@ -149,3 +171,21 @@ def test_replay_gives_the_same_from_a_log_and_from_a_database_that_it_leaves_alo
     assert (ours["true_missed"], ours["attack_types_hidden"], result["trainings"]) == (0, [], 1)
     assert ours["false_removed_after_first_day"] > 0.3
     assert baselines[0]["true_missed"] > 0
+
+
+def test_replay_counts_a_group_once_a_shift_however_many_alerts_it_has(sqlite_site):
+    site, day, shift = sqlite_site, 86_400, 8 * 3600
+    routine = steady(288, every=600)
+    # Each stranger is new, and so is shown. The first comes in two shifts, three times in each.
+    strangers = [
+        *(line(day + at + 1, sid=7, src="192.0.2.1") for at in (0, 1, 2, shift, shift + 1, shift + 2)),
+        line(day + 2 * shift + 1, sid=8, src="192.0.2.2"),
+    ]
+    site.append(sorted(routine + strangers))
+    (truth := site.folder / "truth.txt").write_text("-\n" * 295)
+    cards = {card["method"]: card for card in site.json("replay", site.log, "--labels", truth)["scorecards"]}
+    # Of six visits, three are the routine group's. Only the baseline hides the stranger's second.
+    assert (cards["alertsieve"]["visits_left"], cards["alertsieve"]["work_removed"]) == (3, 0.5)
+    assert cards["alertsieve"]["false_removed_after_first_day"] == 144 / 151
+    assert cards["known groups only"]["visits_left"] == 2
+    assert "work removed" in site.run("replay", site.log, "--labels", truth)

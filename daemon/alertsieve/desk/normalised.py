@@ -12,7 +12,7 @@ from alertsieve.features.attributes import ATTRIBUTE_NAMES, attributes
 from alertsieve.learn.arrays import Array
 from alertsieve.learn.iur import extremes, to_unit_range
 from alertsieve.learn.registry import MODELS
-from alertsieve.triage.model_archive import UnusableModelError, scorer_attribute
+from alertsieve.triage.model_archive import UnusableModelError, attribute_ranges
 from alertsieve_db.queries import models
 from alertsieve_db.queries.desk import history
 
@@ -65,14 +65,10 @@ def normalised(connection: Connection, alert: Details) -> Normalised:
 
 def _trained_range(connection: Connection, model_id: int | None) -> tuple[Array, Array] | None:
     model = model_id and models.describe(connection, model_id)
-    if not (
-        model
-        and model["kind"] in MODELS
-        and MODELS[model["kind"]].takes_attributes
-        and (data := models.data(connection, model["id"]))
-    ):
+    # Other kinds of model are too large to fetch for nothing.
+    if not (model and model["kind"] in MODELS and MODELS[model["kind"]].takes_eight):
         return None
     try:
-        return scorer_attribute(data, "scaler_", "min_"), scorer_attribute(data, "scaler_", "max_")
+        return attribute_ranges(models.data(connection, model["id"]) or b"")
     except UnusableModelError:
         return None

@@ -57,10 +57,25 @@ CONTEXT = (
     Feature("signature_gap", "signature gap (ms)"),
 )
 REQUEST = tuple(Feature(name, name) for name in REQUEST_FEATURE_NAMES)
-# What ANFIS sees instead of all the above.
 ATTRIBUTES = tuple(Feature(name, name) for name in ATTRIBUTE_NAMES)
 
 FEATURES = {feature.key: feature for feature in (*LABEL_STATS, *ALERT, *CONTEXT, *REQUEST, *ATTRIBUTES)}
+
+
+# ANFIS takes at most eight inputs: its paper's, or these, which hold no address.
+EIGHT_INPUTS = {
+    "attributes": ATTRIBUTE_NAMES,
+    "context": (
+        "true_share",
+        "signature_total",
+        "group_total",
+        "group_minute",
+        "pair_groups_hour",
+        "src_groups_minute",
+        "src_rare_minute",
+        "dst_rare_minute",
+    ),
+}
 
 
 def keys(*tables: tuple[Feature, ...]) -> tuple[str, ...]:

@@ -17,8 +17,8 @@ class ModelKind:
     """Where a kind's class is, and how training treats it."""
 
     place: str
-    # It sees an alert's eight attributes, which it scales by IUR, in place of the usual inputs.
-    takes_attributes: bool = False
+    # It sees eight inputs, which it scales by IUR, in place of the usual ones.
+    takes_eight: bool = False
     # It can go on learning, by `partial_fit`.
     can_update: bool = False
     # It takes `monotone_constraints`.
@@ -40,7 +40,7 @@ MODELS = {
         },
         as_typer={"n_estimators": 12, "settings": {"max_depth": 4, "learning_rate": 0.5}},
     ),
-    "anfis": ModelKind("alertsieve.learn.models.anfis.model:ANFIS", takes_attributes=True, can_update=True),
+    "anfis": ModelKind("alertsieve.learn.models.anfis.model:ANFIS", takes_eight=True, can_update=True),
     "emsm": ModelKind("alertsieve.learn.models.emsm:EmSM"),
     "xm-rf": ModelKind("alertsieve.learn.models.xmrf:XMeansForest"),
     "logistic": ModelKind("alertsieve.learn.models.classic:Logistic"),

@@ -1,10 +1,12 @@
 """Choosing a threshold within the miss budget, on alerts that the model was not trained on."""
 
 from dataclasses import dataclass
+from ipaddress import IPv4Address
 
 import polars as pl
 
 from alertsieve.config.settings import Training
+from alertsieve.features.attributes import stable_hashes
 from alertsieve.features.levels import unpack
 from alertsieve.training.fitting import Recipe, fit_trial
 from alertsieve.triage.model import Model, may_suppress
@@ -68,7 +70,26 @@ class Calibration:
 
 
 def scored(model: Model, examples: pl.DataFrame) -> pl.DataFrame:
-    return examples.hstack(model.assess(examples, unpack(examples["context"])).select("score", "familiar"))
+    """Score them. A model that sees addresses gets the worse of its scores on these and on new hosts."""
+    levels = unpack(examples["context"])
+    found = examples.hstack(model.assess(examples, levels).select("score", "familiar"))
+    if not model.takes_attributes:
+        return found
+    both = ("score", model.assess(_on_new_hosts(examples), levels)["score"])
+    return found.with_columns(
+        score=pl.when("is_true").then(pl.min_horizontal(both)).otherwise(pl.max_horizontal(both))
+    )
+
+
+def _on_new_hosts(examples: pl.DataFrame) -> pl.DataFrame:
+    """The same alerts, with each address replaced by one that has nothing to do with it."""
+
+    def replaced(addresses: pl.Series) -> pl.Series:
+        known = addresses.drop_nulls().unique()
+        others = [str(IPv4Address(int(number))) for number in stable_hashes(known)]
+        return addresses.replace(known, pl.Series(others, dtype=pl.String))
+
+    return examples.with_columns(replaced(examples["src_ip"]), replaced(examples["dst_ip"]))
 
 
 def measure(examples: pl.DataFrame, threshold: float | None) -> Performance:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from alertsieve.features.catalogue import ATTRIBUTES, FEATURES, keys
+from alertsieve.features.catalogue import EIGHT_INPUTS, FEATURES
 from alertsieve.features.inputs import input_keys, label_stats, look_up
 from alertsieve.features.levels import GROUP_HOUR, GROUP_MINUTE, unpack
 from alertsieve.learn.originality import OriginalityDetector
@@ -21,22 +21,30 @@ BUSY_ALERTS = 30
 MOST_TYPES = 16
 # The fewest true alerts from which to judge what an unusual attack is.
 MIN_FOR_ORIGINALITY = 50
+# Telling neighbouring sids apart needs steep rules, but on context those overshoot at another site.
+SMOOTH_ANFIS = {"ridge": 0.3, "epochs": 4}
 
 
 @dataclass(frozen=True)
 class Recipe:
     kind: str
     sampler: str | None = None
+    # A name in EIGHT_INPUTS, for a kind that takes no more.
+    inputs: str | None = None
     # A model to go on from, rather than start afresh.
     start_from: Model | None = None
     started_at: int = 0
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind} on {self.inputs}" if self.inputs else self.kind
 
 
 def fit_scorer(examples: pl.DataFrame, recipe: Recipe) -> Model:
     """A model that scores, and does no more. `examples` must hold both labels."""
     kind, levels = MODELS[recipe.kind], unpack(examples["context"])
     with_requests = examples["request"].null_count() < examples.height
-    wanted = keys(ATTRIBUTES) if kind.takes_attributes else input_keys(with_requests=with_requests)
+    wanted = EIGHT_INPUTS[recipe.inputs] if recipe.inputs else input_keys(with_requests=with_requests)
     model = Model(recipe.kind, _signatures(examples, levels), wanted, scorer=None)
     inputs = model.inputs(examples, levels, _stats_from_other_groups(examples))
     truth, weights = examples["is_true"].cast(pl.Int64).to_numpy(), _weights(examples)
@@ -46,6 +54,8 @@ def fit_scorer(examples: pl.DataFrame, recipe: Recipe) -> Model:
             scorer.partial_fit(inputs[new], truth[new], sample_weight=weights[new])
         return replace(model, scorer=scorer)
     scorer = make_model(recipe.kind, recipe.sampler).set_params(**kind.as_scorer)
+    if recipe.inputs == "context":
+        scorer.set_params(**SMOOTH_ANFIS)
     if kind.is_monotone:
         scorer.set_params(monotone_constraints=[FEATURES[key].direction for key in wanted])
     return replace(model, scorer=scorer.fit(inputs, truth, sample_weight=weights))

@@ -11,6 +11,7 @@ import polars as pl
 from alertsieve import times
 from alertsieve.config.settings import Training
 from alertsieve.errors import UserError
+from alertsieve.features.catalogue import EIGHT_INPUTS
 from alertsieve.learn.registry import DEFAULT_MODEL, MODELS
 from alertsieve.training import promotion, suspects
 from alertsieve.training.calibration import Calibration, calibrate
@@ -101,9 +102,9 @@ def _train(
     model = replace(model, threshold=calibration.threshold)
     promoted, why = promotion.judge(calibration, active, examples, settings)
     figures = _figures(examples, calibration, settings)
-    figures |= {"kind": recipe.kind, "sampler": recipe.sampler, "promotion": why}
+    figures |= {"kind": recipe.kind, "sampler": recipe.sampler, "inputs": recipe.inputs, "promotion": why}
     if len(tried) > 1:
-        figures["compared"] = {recipe.kind: found.performance.false_removed for recipe, found in tried}
+        figures["compared"] = {recipe.name: found.performance.false_removed for recipe, found in tried}
 
     data = model_archive.dump(model)
     with database.write() as connection:
@@ -136,12 +137,16 @@ def _recipes(settings: Training, active: Incumbent | None, *, update: bool) -> l
     if update:
         if active is None or not MODELS[active.model.kind].can_update:
             raise UserError("--update needs an active ANFIS model: run `train --model anfis` first")
-        return [Recipe(active.model.kind, active.sampler, active.model, active.created_at)]
+        inputs = "attributes" if active.model.takes_attributes else "context"
+        return [Recipe(active.model.kind, active.sampler, inputs, active.model, active.created_at)]
     if settings.model == "auto":
         return [Recipe(kind, settings.sampler) for kind in AUTO_CHOICES]
+    kind, sampler = settings.model or DEFAULT_MODEL, settings.sampler
     if settings.model is None and active is not None:
-        return [Recipe(active.model.kind, settings.sampler or active.sampler)]
-    return [Recipe(settings.model or DEFAULT_MODEL, settings.sampler)]
+        kind, sampler = active.model.kind, sampler or active.sampler
+    if not MODELS[kind].takes_eight:
+        return [Recipe(kind, sampler)]
+    return [Recipe(kind, sampler, name) for name in EIGHT_INPUTS]
 
 
 def _figures(examples: pl.DataFrame, calibration: Calibration, settings: Training) -> dict[str, Any]:

@@ -32,10 +32,14 @@ class Model:
     # Scores under it are suppressed. None if the evidence is too thin to suppress.
     threshold: float | None = None
 
+    @property
+    def takes_attributes(self) -> bool:
+        return self.input_keys == ATTRIBUTE_NAMES
+
     def inputs(
         self, alerts: pl.DataFrame, levels: NDArray[np.uint8], stats: pl.DataFrame | None = None
     ) -> NDArray[Any]:
-        if self.input_keys == ATTRIBUTE_NAMES:
+        if self.takes_attributes:
             return attributes(alerts)
         stats = look_up(alerts, self.signatures) if stats is None else stats
         return model_inputs(alerts, levels, stats, self.input_keys)

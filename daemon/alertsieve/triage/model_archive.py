@@ -14,8 +14,10 @@ import polars as pl
 
 from alertsieve.alerts import ALERT_SCHEMA
 from alertsieve.errors import UserError
+from alertsieve.features.attributes import ATTRIBUTE_NAMES
 from alertsieve.features.catalogue import CONTEXT, FEATURES, LABEL_STATS, keys
 from alertsieve.learn import storage
+from alertsieve.learn.arrays import Array
 from alertsieve.learn.registry import DEFAULT_MODEL, MODELS
 from alertsieve.triage.model import Model
 
@@ -125,10 +127,13 @@ def verify(data: bytes) -> None:
             archive.read(name)
 
 
-def scorer_attribute(data: bytes, *path: str) -> Any:
-    """One attribute of the scorer, likewise without its libraries."""
-    with _opened(data) as (archive, _):
-        return storage.load(archive.read("scorer"), *path)
+def attribute_ranges(data: bytes) -> tuple[Array, Array] | None:
+    """The least and greatest of each attribute, if the model scales those. No library is loaded."""
+    with _opened(data) as (archive, manifest):
+        if manifest.input_keys != ATTRIBUTE_NAMES:
+            return None
+        scorer = archive.read("scorer")
+        return storage.load(scorer, "scaler_", "min_"), storage.load(scorer, "scaler_", "max_")
 
 
 @contextmanager

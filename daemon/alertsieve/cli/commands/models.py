@@ -29,6 +29,8 @@ def print_figures(figures: Mapping[str, Any]) -> None:
             f"{figures['labelled_alerts']:,} labelled alerts in {figures['labelled_groups']:,} groups",
         )
     ]
+    if inputs := figures.get("inputs"):
+        fields.append(("inputs", inputs))
     if figures["threshold"] is None:
         fields.append(("suppresses", f"nothing yet, and only ranks: {figures['lacking']}"))
     else:

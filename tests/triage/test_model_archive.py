@@ -24,7 +24,7 @@ def model():
     rows = np.array([[8, 1], [8, 3]] * 20, np.float32)
     scorer = make_model("logistic").fit(rows, np.array([1, 0] * 20))
     names = ("true_share", "false_alerts", "false_alerts_per_group", "usual_minute", "usual_hour")
-    signatures = pl.DataFrame({"signature_key": ["1:1"], **{name: [0] for name in names}})
+    signatures = pl.DataFrame({"signature_key": ["1:1"], **{name: [0] for name in names}, "directions": [1]})
     return Model("logistic", signatures, ("group_hour", "priority"), scorer, attack_types=("scan",))
 
 

@@ -101,3 +101,26 @@ def test_a_model_abstains_on_an_unseen_signature_and_on_a_flood(sqlite_site):
     assert set(sqlite_site.ingest(steady(5, start=A_DAY, sid=7))) == {("review", "unfamiliar")}
     flood = sqlite_site.ingest(steady(500, start=A_DAY + 600, every=1, sid=1000004, port=53))
     assert {verdict for verdict, _ in flood[100:]} <= {"review", "escalate"}
+
+
+@pytest.mark.parametrize(
+    ("home", "turned"), [("", "10.20.7.7"), ('home_networks = "192.0.2.0/24"', "192.0.2.9")]
+)
+def test_a_model_shows_an_inside_host_that_sends_what_had_only_come_from_outside(sqlite_site, home, turned):
+    site, server = sqlite_site, "192.0.2.1" if home else "10.20.0.10"
+    site.config.write_text(f"{home}\n{site.config.read_text()}")
+    knocks = [line(at * 200, sid=7, src=f"198.51.100.{at % 40}", dst=server) for at in range(400)]
+    site.ingest(knocks)
+    site.label_newest([None] * 400)
+    site.learn()
+    later = [(f"198.51.100.{at}", server) for at in range(100, 105)] + [
+        (turned, server),
+        (turned, "198.51.100.99"),
+    ]
+    verdicts = site.ingest(
+        [line(A_DAY + 200 * at, sid=7, src=src, dst=dst) for at, (src, dst) in enumerate(later)]
+    )
+    assert verdicts == [("suppress", "model")] * 5 + [("review", "unfamiliar")] * 2
+    assert "this way between inside and outside" in site.run(
+        "explain", *site.column("SELECT max(id) FROM alerts")
+    )

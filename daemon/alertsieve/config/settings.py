@@ -1,6 +1,8 @@
 """What the configuration file may say."""
 
+import re
 import socket
+from contextlib import suppress
 from typing import Annotated
 
 from msgspec import Meta, field
@@ -8,6 +10,8 @@ from msgspec import Meta, field
 from alertsieve.config.outputs import Output
 from alertsieve.config.sections import Name, Section
 from alertsieve.learn.registry import MODELS, SAMPLER_NAMES
+from alertsieve.pasted import tidy
+from alertsieve_db.queries.filters import network_of
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Budget = Annotated[float, Meta(gt=0, le=0.2)]
@@ -86,6 +90,7 @@ class Config(Section, frozen=True, kw_only=True):
     sensor: Name = field(default_factory=socket.gethostname)
     timezone: str | None = None
     maps: str | None = None
+    home_networks: Name | tuple[Name, ...] | None = None
     source: tuple[SourceSettings, ...] = ()
     output: tuple[Output, ...] = ()
     triage: Triage = Triage()
@@ -94,7 +99,26 @@ class Config(Section, frozen=True, kw_only=True):
     retention: Retention = Retention()
     metrics: Metrics | None = None
 
+    @property
+    def home(self) -> tuple[str, ...] | None:
+        """The `home_networks`, each in its one spelling. They may be pasted from a sensor's HOME_NET."""
+        if self.home_networks is None:
+            return None
+        given = self.home_networks if isinstance(self.home_networks, str) else ",".join(self.home_networks)
+        words = re.findall(r"[^,;\s\[\]]+", tidy(given))
+        if not words:
+            raise ValueError("`home_networks` names no network: leave it out to have them worked out")
+        return tuple(map(_home_network, words))
+
     def __post_init__(self) -> None:
+        _ = self.home
         names = [output.name for output in self.output]
         if doubled := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"two outputs have the `name` {doubled[0]!r}: each needs its own")
+
+
+def _home_network(text: str) -> str:
+    with suppress(ValueError):
+        if (network := network_of(text)) is not None:
+            return str(network)
+    raise ValueError(f"`home_networks`: {text!r} is not an address or a network such as 10.0.0.0/8")

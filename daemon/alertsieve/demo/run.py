@@ -52,7 +52,8 @@ def run_demo(say: Callable[[str], None]) -> None:
             f"2. label   {truth['is_true'].sum():,} of them true "
             f"and the rest false, in {outcome.groups:,} groups"
         )
-        say(f"3. train   {train(database, config.training, who='demo').summary}")
+        trained = train(database, config.training, who="demo", home_networks=config.home)
+        say(f"3. train   {trained.summary}")
 
         _follow(Follower(database, sources, config), log, today)
         say(

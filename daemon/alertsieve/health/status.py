@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from alertsieve import times
 from alertsieve.admin.disk import MB, DiskGuard
 from alertsieve.config.settings import Config, Retention
+from alertsieve.features.sides import Home, find_home
 from alertsieve.feedback import audit
 from alertsieve.forwarding.forwarder import backlog
 from alertsieve.health import damage
@@ -68,6 +69,7 @@ class Status:
     reduction: float | None
     unreadable: int
     suppression_on: bool
+    home: Home
     model: ModelStatus | None
     memory_audit: audit.Sample | None
     damaged_snapshots: list[str]
@@ -108,6 +110,7 @@ def gather(database: Database, config: Config, *, all_sources: bool = False) -> 
             reduction=suppressed / seen if seen else None,
             unreadable=sum(source.unreadable for source in sources),
             suppression_on=switches.suppression_on,
+            home=find_home(connection, config.home),
             model=_model(connection, switches),
             memory_audit=audit.of_memory(connection),
             damaged_snapshots=list(damage.of_snapshots(connection, MOST_SNAPSHOTS)),

@@ -26,7 +26,7 @@ GROUP_COLUMNS = ("signature_key", "src_ip", "dst_ip", "src_name", "dst_name")
 _UNSCORED = {
     "score": pl.lit(None, pl.Float32),
     "predicted_type": pl.lit(None, pl.String),
-    **dict.fromkeys(("original", "known", "familiar"), pl.lit(None, pl.Boolean)),
+    **dict.fromkeys(("original", "known", "new_direction", "familiar"), pl.lit(None, pl.Boolean)),
 }
 
 

@@ -66,7 +66,13 @@ def replay(
                 done += hour.height
                 progress(done, alerts.height)
             if config.training.enabled and analyst.labels > trained_on and done < alerts.height:
-                outcome = train(database, config.training, who=_ANALYST, clock=partial(int, now)).outcome
+                outcome = train(
+                    database,
+                    config.training,
+                    who=_ANALYST,
+                    home_networks=config.home,
+                    clock=partial(int, now),
+                ).outcome
                 baselines.retrain()
                 trainings, trained_on = trainings + (outcome != "no-labels"), analyst.labels
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 import msgspec
 
 from alertsieve import times
-from alertsieve.config.settings import Training
+from alertsieve.config.settings import Config, Training
 from alertsieve_db.database import Database
 from alertsieve_db.queries import control, models
 from alertsieve_db.queries.daemons import is_locked
@@ -26,6 +26,7 @@ class Order(msgspec.Struct):
 
     location: str
     settings: Training
+    home_networks: tuple[str, ...] | None
 
 
 def is_due(database: Database, settings: Training) -> bool:
@@ -53,19 +54,20 @@ class Retrainer:
         # A child that is killed or crashes leaves no record, so nothing else would space the tries.
         self._rest = self._not_before = 0
 
-    def check(self, settings: Training) -> None:
+    def check(self, config: Config) -> None:
         """Train if it is due and no other host is training. Returns when the child has finished."""
+        settings = config.training
         if not settings.enabled or times.now() < self._not_before or not is_due(self._database, settings):
             return
         if not self._database.try_lock(_LAUNCH_LOCK):
             return
         try:
             if not is_locked(self._database, models.TRAINER_LOCK):
-                self._train(settings)
+                self._train(Order(self._location, settings, config.home))
         finally:
             self._database.unlock(_LAUNCH_LOCK)
 
-    def _train(self, settings: Training) -> None:
+    def _train(self, order: Order) -> None:
         with self._guard:
             if self._stopped:
                 return
@@ -78,14 +80,14 @@ class Retrainer:
             assert child.stdout
             # Its input stays open: the child ends when that closes, however this process dies.
             with suppress(BrokenPipeError):
-                child.stdin.write(msgspec.json.encode(Order(self._location, settings)) + b"\n")
+                child.stdin.write(msgspec.json.encode(order) + b"\n")
             said = child.stdout.read().decode(errors="replace").strip().rpartition("\n")[2]
             child.wait()
         if child.returncode and not self._stopped:
             cause = f"killed by signal {-child.returncode}" if child.returncode < 0 else said
             log.error("training failed, so the active model stays: %s", cause)
             self._not_before = times.now() + self._rest
-            self._rest = min(2 * self._rest + LONGEST_CHECK, times.duration(settings.every))
+            self._rest = min(2 * self._rest + LONGEST_CHECK, times.duration(order.settings.every))
         else:
             self._rest = 0
             if said:

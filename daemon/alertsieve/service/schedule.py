@@ -38,7 +38,7 @@ class Schedule:
 
     def reconfigure(self, config: Config) -> None:
         seconds = retraining.check_seconds(config.training)
-        self._every("training", partial(self._retrainer.check, config.training), seconds, first=seconds)
+        self._every("training", partial(self._retrainer.check, config), seconds, first=seconds)
         # A pass under the old settings may be removing what the new ones keep.
         self._pruning_ends.set()
         self._pruning_ends = threading.Event()

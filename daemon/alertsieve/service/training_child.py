@@ -49,7 +49,9 @@ def main() -> None:
             if database.try_lock(TRAINER_LOCK) and is_due(database, order.settings):
                 from alertsieve.training.trainer import train
 
-                print(train(database, order.settings, who="schedule").summary)
+                print(
+                    train(database, order.settings, who="schedule", home_networks=order.home_networks).summary
+                )
     except MemoryError:
         sys.exit(f"it needs more than training.memory_limit_mb, which is {order.settings.memory_limit_mb}")
     except (UserError, StoreError) as error:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from alertsieve.features.catalogue import EIGHT_INPUTS, FEATURES
 from alertsieve.features.inputs import input_keys, label_stats, look_up
 from alertsieve.features.levels import GROUP_HOUR, GROUP_MINUTE, unpack
+from alertsieve.features.sides import PRIVATE, Networks
 from alertsieve.learn.originality import OriginalityDetector
 from alertsieve.learn.registry import MODELS, make_model
 from alertsieve.triage.memory import usual_rates
@@ -34,6 +35,7 @@ class Recipe:
     # A model to go on from, rather than start afresh.
     start_from: Model | None = None
     started_at: int = 0
+    home_networks: tuple[str, ...] = PRIVATE
 
     @property
     def name(self) -> str:
@@ -45,7 +47,8 @@ def fit_scorer(examples: pl.DataFrame, recipe: Recipe) -> Model:
     kind, levels = MODELS[recipe.kind], unpack(examples["context"])
     with_requests = examples["request"].null_count() < examples.height
     wanted = EIGHT_INPUTS[recipe.inputs] if recipe.inputs else input_keys(with_requests=with_requests)
-    model = Model(recipe.kind, _signatures(examples, levels), wanted, scorer=None)
+    signatures = _signatures(examples, levels, Networks(recipe.home_networks))
+    model = Model(recipe.kind, signatures, wanted, scorer=None, home_networks=recipe.home_networks)
     inputs = model.inputs(examples, levels, _stats_from_other_groups(examples))
     truth, weights = examples["is_true"].cast(pl.Int64).to_numpy(), _weights(examples)
     if recipe.start_from is not None:
@@ -118,11 +121,14 @@ def _stats_from_other_groups(examples: pl.DataFrame) -> pl.DataFrame:
     return pl.concat(parts).sort("index")
 
 
-def _signatures(examples: pl.DataFrame, levels: NDArray[np.uint8]) -> pl.DataFrame:
+def _signatures(examples: pl.DataFrame, levels: NDArray[np.uint8], home: Networks) -> pl.DataFrame:
     groups = (
-        examples.with_columns(minute=levels[:, GROUP_MINUTE], hour=levels[:, GROUP_HOUR])
+        examples.with_columns(
+            home.directions(examples), minute=levels[:, GROUP_MINUTE], hour=levels[:, GROUP_HOUR]
+        )
         .group_by("signature_key", "group_id", "is_true")
         .agg(
+            pl.first("direction"),
             peak_minute=pl.max("minute").cast(pl.Int64),
             peak_hour=pl.max("hour").cast(pl.Int64),
             watched=pl.max("time") - pl.min("time"),
@@ -138,4 +144,6 @@ def _signatures(examples: pl.DataFrame, levels: NDArray[np.uint8]) -> pl.DataFra
         .group_by("signature_key")
         .agg(**{name: level.max() for name, level in usual_rates(pl.col("watched")).items()})
     )
-    return label_stats(examples).join(usual, on="signature_key", how="left").sort("signature_key")
+    false = groups.filter(~pl.col("is_true"))
+    directions = false.group_by("signature_key").agg(directions=pl.col("direction").bitwise_or())
+    return pl.concat([label_stats(examples), usual, directions], how="align_left").sort("signature_key")

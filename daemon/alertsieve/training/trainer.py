@@ -12,6 +12,7 @@ from alertsieve import times
 from alertsieve.config.settings import Training
 from alertsieve.errors import UserError
 from alertsieve.features.catalogue import EIGHT_INPUTS
+from alertsieve.features.sides import find_home
 from alertsieve.learn.registry import DEFAULT_MODEL, MODELS
 from alertsieve.training import promotion, suspects
 from alertsieve.training.calibration import Calibration, calibrate
@@ -52,6 +53,7 @@ def train(
     settings: Training,
     *,
     who: str,
+    home_networks: tuple[str, ...] | None,
     update: bool = False,
     clock: Callable[[], int] = times.now,
 ) -> TrainingResult:
@@ -64,7 +66,7 @@ def train(
             training_id = models.start_training(connection, label_revision, started_at)
         result = TrainingResult("failed", "the training was interrupted")
         try:
-            result = _train(database, settings, who, started_at, update=update)
+            result = _train(database, settings, who, home_networks, started_at, update=update)
         except Exception as error:
             result = TrainingResult("failed", str(error) or type(error).__name__)
             raise
@@ -78,12 +80,20 @@ def train(
 
 
 def _train(
-    database: Database, settings: Training, who: str, started_at: int, *, update: bool
+    database: Database,
+    settings: Training,
+    who: str,
+    home_networks: tuple[str, ...] | None,
+    started_at: int,
+    *,
+    update: bool,
 ) -> TrainingResult:
     with database.read() as connection:
-        examples = load_examples(connection)
+        examples, home = load_examples(connection), find_home(connection, home_networks)
     active = _incumbent(database)
-    recipes = _recipes(settings, active, update=update)
+    recipes = [
+        replace(each, home_networks=home.networks) for each in _recipes(settings, active, update=update)
+    ]
     doubted = suspects.outvoted(examples)
     examples = examples.filter(~pl.col("group_id").is_in([suspect.group_id for suspect in doubted]))
     if examples["is_true"].n_unique() < 2:

@@ -1,6 +1,7 @@
 """A trained model, as triage uses it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from alertsieve.features.attributes import ATTRIBUTE_NAMES, attributes
 from alertsieve.features.inputs import look_up, model_inputs
 from alertsieve.features.levels import GROUP_HOUR, GROUP_MINUTE
+from alertsieve.features.sides import Networks
 from alertsieve.triage.memory import is_burst
 
 # From this score an alert looks like an attack, and gets a type and a judgement of originality.
@@ -21,7 +23,7 @@ ESCALATE_SCORE = 0.95
 @dataclass(frozen=True)
 class Model:
     kind: str
-    # A row for each signature trained on: its label statistics, and the usual rates of its false groups.
+    # A row for each signature trained on: its label statistics, and its false groups' rates and directions.
     signatures: pl.DataFrame
     input_keys: tuple[str, ...]
     scorer: Any
@@ -31,6 +33,12 @@ class Model:
     originality: Any = None
     # Scores under it are suppressed. None if the evidence is too thin to suppress.
     threshold: float | None = None
+    # What was inside when it learnt those directions.
+    home_networks: tuple[str, ...] = ()
+
+    @cached_property
+    def _home(self) -> Networks:
+        return Networks(self.home_networks)
 
     @property
     def takes_attributes(self) -> bool:
@@ -46,7 +54,7 @@ class Model:
 
     def assess(self, alerts: pl.DataFrame, levels: NDArray[np.uint8]) -> pl.DataFrame:
         """For each alert: `score`, `predicted_type`, `original`, whether its signature is `known`,
-        and whether its group's rate is `familiar` from that signature's false alerts."""
+        whether it has a `new_direction`, and whether that and its rate are `familiar` from false alerts."""
         stats = look_up(alerts, self.signatures)
         inputs = self.inputs(alerts, levels, stats)
         score = self.scorer.predict_proba(inputs)[:, 1].astype(np.float32)
@@ -60,12 +68,14 @@ class Model:
         if attacks.size and self.originality is not None:
             is_original = self.originality.predict(levels[attacks].astype(np.float32))
             original = original.scatter(attacks, pl.Series(is_original))
+        is_new = ((pl.col("directions") & self._home.directions(alerts)) == 0).fill_null(value=False)
         return stats.with_columns(minute=levels[:, GROUP_MINUTE], hour=levels[:, GROUP_HOUR]).select(
             score=score,
             predicted_type=types,
             original=original,
             known=pl.col("true_share").is_not_null(),
-            familiar=~is_burst().fill_null(value=True),
+            new_direction=is_new,
+            familiar=~is_burst().fill_null(value=True) & ~is_new,
         )
 
 

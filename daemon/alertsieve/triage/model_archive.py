@@ -29,9 +29,10 @@ _SIGNATURE_SCHEMA = {
     **dict.fromkeys(keys(LABEL_STATS), pl.Float32()),
     "usual_minute": pl.Int64(),
     "usual_hour": pl.Int64(),
+    "directions": pl.Int64(),
 }
 
-# Format 1 did not record its inputs, and kept label statistics under captions.
+# Format 1 did not record its inputs or directions, and kept label statistics under captions.
 _FORMAT_1_STATS = {
     "signature's share of true groups": "true_share",
     "signature's false alerts": "false_alerts",
@@ -70,6 +71,7 @@ class _Manifest(msgspec.Struct):
     estimators: tuple[str, ...]
     attack_types: tuple[str, ...]
     signatures: dict[str, list[Any]]
+    home_networks: tuple[str, ...]
 
 
 def dump(model: Model) -> bytes:
@@ -82,6 +84,7 @@ def dump(model: Model) -> bytes:
         tuple(estimators),
         model.attack_types,
         model.signatures.rename({"signature_key": "rule"}).to_dict(as_series=False),
+        model.home_networks,
     )
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
@@ -106,6 +109,7 @@ def load(data: bytes) -> Model:
             input_keys=manifest.input_keys,
             attack_types=manifest.attack_types,
             threshold=manifest.threshold,
+            home_networks=manifest.home_networks,
             **{name: storage.load(archive.read(name)) for name in manifest.estimators},
         )
         blank = ALERT_SCHEMA.to_frame().clear(1).with_columns(signature_key=pl.lit(""))
@@ -165,8 +169,10 @@ def _read_manifest(archive: zipfile.ZipFile) -> _Manifest:
 
 def _lacking_in_format_1(fields: dict[str, Any], members: list[str]) -> dict[str, Any]:
     inputs = _FORMAT_1_INPUTS + (_FORMAT_1_REQUESTS if fields["with_requests"] else "")
+    signatures = {_FORMAT_1_STATS.get(name, name): rows for name, rows in fields["signatures"].items()}
     return {
         "input_keys": (_FORMAT_1_ANFIS if fields["kind"] == "anfis" else inputs).split(),
         "estimators": [name for name in members if name != _MANIFEST],
-        "signatures": {_FORMAT_1_STATS.get(name, name): rows for name, rows in fields["signatures"].items()},
+        "signatures": signatures | {"directions": [None] * len(signatures["rule"])},
+        "home_networks": (),
     }

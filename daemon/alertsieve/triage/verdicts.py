@@ -66,6 +66,12 @@ _OF_MODEL = (
         cause=Cause.UNKNOWN_SIGNATURE,
     ),
     Row(may_suppress(_THRESHOLD), Decision.SUPPRESS_MODEL, "{scored}, under {threshold}"),
+    Row(
+        (_SCORE < _THRESHOLD) & pl.col("new_direction"),
+        Decision.REVIEW_UNFAMILIAR,
+        "{scored}, but no false label of this signature went this way between inside and outside",
+        cause=Cause.NEW_DIRECTION,
+    ),
     # A known signature that scores as an attack needs no familiar rate to be shown as one.
     Row(
         _SCORE < _THRESHOLD,

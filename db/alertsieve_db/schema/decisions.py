@@ -52,6 +52,7 @@ class Cause(IntEnum):
 
     HALTED = 1
     UNKNOWN_SIGNATURE = 2
+    NEW_DIRECTION = 3
 
 
 LAST_ESCALATED = int(Decision.ESCALATE_MODEL)

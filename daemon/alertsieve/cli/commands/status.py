@@ -101,6 +101,7 @@ def _fields(found: Status) -> Iterator[tuple[str, str]]:
     yield "Alerts", f"{found.alerts:,}, and {counted(found.unreadable, 'unreadable record')}"
     switch = "" if found.suppression_on else "; suppression is switched off"
     yield "Reduction", f"{percent(found.reduction)} ({found.suppressed:,} suppressed){switch}"
+    yield "Inside", found.home.describe()
     if model := found.model:
         effect = "" if model.suppresses else "; it hides nothing"
         yield "Model", f"{model.id} ({model.kind}), trained {ago(model.created_at)}{effect}"

@@ -59,7 +59,9 @@ def train(session: Session, update: bool, as_json: bool, **options: Any) -> None
     """
     settings = replace(session.config.training, **{name: value for name, value in options.items() if value})
     with progress("Training"):
-        result = train_model(session.open(), settings, who=session.user, update=update)
+        result = train_model(
+            session.open(), settings, who=session.user, home_networks=session.config.home, update=update
+        )
     if as_json:
         print_json(result)
         return

@@ -72,3 +72,10 @@ def groups_of_sids(connection: Connection, sids: Iterable[int], columns: Sequenc
     wanted = select(signatures.c.id).where(bulk.among(connection, signatures.c.sid, sids)).correlate(None)
     query = selection.group_query(connection, Filter(), columns)
     return bulk.fetch(connection, query.where(groups.c.signature_id.in_(wanted)))
+
+
+def newest_pairs(connection: Connection, count: int) -> pl.DataFrame:
+    """The `src_ip` and `dst_ip` of the newest groups."""
+    return bulk.fetch(
+        connection, select(groups.c.src_ip, groups.c.dst_ip).order_by(groups.c.id.desc()).limit(count)
+    )

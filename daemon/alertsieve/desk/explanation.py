@@ -18,7 +18,6 @@ from alertsieve.triage.rules import Rule
 from alertsieve_db.queries import models
 from alertsieve_db.queries.desk import history, rules
 from alertsieve_db.queries.row_dicts import RowDict
-from alertsieve_db.schema.decisions import Lapse
 
 NEAREST = 5
 # What each difference adds to a distance. A context that differs twofold throughout adds 1.
@@ -151,9 +150,7 @@ def _sentences(alert: Details, cause: str) -> tuple[str, ...]:
     else:
         sentences = [f"{_OPENINGS[alert.verdict]}: {cause}."]
     if alert.lapse:
-        sentences.append(
-            f"Its group's false-positive label did not hide it: {LAPSE_WORDS[Lapse(alert.lapse)]}."
-        )
+        sentences.append(f"Its group's false-positive label did not hide it: {LAPSE_WORDS[alert.lapse]}.")
     if alert.predicted_type:
         sentences.append(f"Of the known attacks, it is most like {alert.predicted_type}.")
     if alert.original:

@@ -5,9 +5,11 @@ from sqlalchemy import RowMapping
 
 from alertsieve.config.settings import Triage
 from alertsieve.features.levels import group_rates
+from alertsieve.features.subjects import COLUMNS
 from alertsieve.feedback import labels_in_force, ranges
 from alertsieve.feedback.actions import Action
 from alertsieve.triage import memory
+from alertsieve.triage.vouching import Vouched
 from alertsieve_db.queries import models, selection
 from alertsieve_db.queries.desk import labels
 from alertsieve_db.queries.filters import Filter
@@ -37,6 +39,7 @@ def take_back(action: Action, undone: RowMapping, entries: pl.DataFrame, setting
         ),
         _after(suppressed.filter(_BY_MODEL), false.join(still_false, on="group_id", how="anti")),
         _after(suppressed, true_again),
+        _with_new_subjects(action, _after(suppressed.filter(_BY_LABEL | _BY_MODEL), false), still_false),
     ]
     action.release(pl.concat(alerts.select("id", "group_id", "ordinal") for alerts in found).unique("id"))
     if undone["kind"] != "note":
@@ -88,8 +91,20 @@ def _unvouched(suppressed: pl.DataFrame, false: pl.DataFrame, settings: Triage) 
     facts = suppressed.sort("ordinal").join_asof(
         so_far, left_on="ordinal", right_on="last_ordinal", by="group_id", check_sortedness=False
     )
-    facts = facts.with_columns(**group_rates(facts["context"]), true_count=0, latest="time")
+    facts = facts.with_columns(**group_rates(facts["context"]), true_count=0, latest="time", new_part=None)
     return facts.filter(~memory.remembered(memory.lapse(settings)))
+
+
+def _with_new_subjects(action: Action, suppressed: pl.DataFrame, false: pl.DataFrame) -> pl.DataFrame:
+    """The alerts that no remaining label covers, and whose subject none of them saw."""
+    covered = ranges.with_range(suppressed.select("id", "group_id", "ordinal"), false.select(ranges.KEYS))
+    ids = suppressed.join(false, on="group_id", how="semi").join(covered, on="id", how="anti")["id"]
+    columns, vouched = ["id", "group_id", *COLUMNS], Vouched()
+    new = [
+        batch["id"].filter(vouched.new_parts(action.connection, batch).is_not_null())
+        for batch in selection.alert_batches(action.connection, Filter(ids=tuple(ids.sort())), columns)
+    ]
+    return suppressed.filter(pl.col("id").is_in(pl.concat([ids.clear(), *new]).implode()))
 
 
 def _restore_urgency(action: Action, entries: pl.DataFrame) -> None:

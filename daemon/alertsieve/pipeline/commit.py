@@ -13,6 +13,7 @@ from sqlalchemy import Connection
 
 from alertsieve import times
 from alertsieve.config.settings import Triage
+from alertsieve.features.subjects import COLUMNS
 from alertsieve.formats.base import as_frame
 from alertsieve.formats.envelopes.repeats import LAST_ALERTS
 from alertsieve.pipeline.prepare import Prepared, Scored
@@ -21,6 +22,7 @@ from alertsieve.pipeline.summaries import daily_totals, group_summaries, rule_hi
 from alertsieve.tail.batch import Conflict
 from alertsieve.triage.rules import with_address_keys
 from alertsieve.triage.verdicts import decide
+from alertsieve.triage.vouching import Vouched
 from alertsieve.triage.watched_hosts import WatchedHosts
 from alertsieve_db.database import Database
 from alertsieve_db.queries import control, models
@@ -54,11 +56,12 @@ class Stored:
 
 
 class _Cautions(NamedTuple):
-    """What the labels say against hiding, beyond an alert's own group."""
+    """What the labels say against hiding, beyond the figures that each group keeps."""
 
     incidents: WatchedHosts
     # The signatures that the model learnt to be harmless only from labels that have since been undone.
     unlearnt: list[str]
+    vouched: Vouched
 
 
 class Committer:
@@ -134,6 +137,7 @@ class Committer:
             incident=cautions.incidents.involve(scored.rows),
             latest=_latest_times(scored.rows, groups["last_seen"].gather(group_row)),
         )
+        rows = rows.with_columns(new_part=_new_parts(connection, cautions.vouched, rows))
         if cautions.unlearnt:
             rows = rows.with_columns(
                 familiar=pl.col("familiar") & ~pl.col("signature_key").is_in(cautions.unlearnt)
@@ -194,8 +198,18 @@ class Committer:
             model = models.describe(connection, model_id or 0)
             undone = labels.undone_since(connection, model["created_at"]) if model else []
             incidents = WatchedHosts(labels.true_positive_hosts(connection), lasts)
-            self._cautions = (version, _Cautions(incidents, labels.no_longer_false(connection, undone)))
+            self._cautions = (
+                version,
+                _Cautions(incidents, labels.no_longer_false(connection, undone), Vouched()),
+            )
         return self._cautions[1]
+
+
+def _new_parts(connection: Connection, vouched: Vouched, rows: pl.DataFrame) -> pl.Series:
+    parts = pl.repeat(None, rows.height, dtype=pl.Int64, eager=True)
+    if (labelled := rows["last_false_time"].is_not_null().arg_true()).is_empty():
+        return parts
+    return parts.scatter(labelled, vouched.new_parts(connection, rows.select("group_id", *COLUMNS)[labelled]))
 
 
 def _latest_times(rows: pl.DataFrame, last_seen: pl.Series) -> pl.Series:

@@ -5,6 +5,7 @@ import polars as pl
 from alertsieve import times
 from alertsieve.config.settings import Triage
 from alertsieve.features.levels import STEPS_PER_DOUBLING, usual_level
+from alertsieve.triage.vouching import PART_WORDS
 from alertsieve_db.schema.decisions import Lapse
 
 # A burst is a rate above four times the usual peak, and above about a dozen alerts.
@@ -13,11 +14,12 @@ QUIET_LEVEL = 29
 # About 40 alerts.
 STEADY_LEVEL = 42
 
-LAPSE_WORDS = {
+LAPSE_WORDS: dict[int, str] = {
     Lapse.TRUE: "the group has also held a true positive",
     Lapse.RARE: "the group is too rare to be remembered",
     Lapse.EXPIRED: "the label has expired",
     Lapse.BURST: "the group is bursting",
+    **{part: f"no false label of the group saw {words}" for part, words in PART_WORDS.items()},
 }
 
 
@@ -43,8 +45,8 @@ def is_burst() -> pl.Expr:
 def lapse(settings: Triage) -> pl.Expr:
     """Why a false label does not hide an alert; null if it does, or there is none.
 
-    It needs the alert's `time`, `ordinal` and levels, its group's labels, and the `latest` time that the
-    sensor or the group has reached.
+    It needs the alert's `time`, `ordinal`, `new_part` and levels, its group's labels, and the `latest` time
+    that the sensor or the group has reached.
     """
     lasts, labelled = times.duration(settings.memory_lasts), pl.col("last_false_time")
     # A clock that is set back must not revive a label.
@@ -57,7 +59,7 @@ def lapse(settings: Triage) -> pl.Expr:
         Lapse.EXPIRED: is_expired,
         Lapse.BURST: is_burst(),
     }
-    first = pl.coalesce(pl.when(applies).then(int(cause)) for cause, applies in causes.items())
+    first = pl.coalesce("new_part", *(pl.when(applies).then(int(cause)) for cause, applies in causes.items()))
     return pl.when(labelled.is_not_null()).then(first).alias("lapse")
 
 

@@ -65,6 +65,12 @@ _OF_MODEL = (
         "{scored}, but was trained on no alert of this signature",
         cause=Cause.UNKNOWN_SIGNATURE,
     ),
+    Row(
+        may_suppress(_THRESHOLD) & pl.col("new_part").is_not_null(),
+        Decision.REVIEW_UNFAMILIAR,
+        "{scored}, but its subject is new to its group",
+        cause=Cause.NEW_SUBJECT,
+    ),
     Row(may_suppress(_THRESHOLD), Decision.SUPPRESS_MODEL, "{scored}, under {threshold}"),
     Row(
         (_SCORE < _THRESHOLD) & pl.col("new_direction"),

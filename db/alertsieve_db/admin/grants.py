@@ -28,7 +28,7 @@ _STANDING = {
     "UPDATE (revision)": "sensors",
 }
 _INGEST = {
-    "INSERT": "alert_rows attachments rejects signatures triage_rules",
+    "INSERT": "alert_rows attachments rejects signatures triage_rules label_subjects",
     "UPDATE (length)": "alert_rows",
     "UPDATE (origin, forwarding_mark)": "control",
     "INSERT, UPDATE": (
@@ -39,7 +39,7 @@ _INGEST = {
     "INSERT, DELETE": "snapshots daemons",
 }
 _FEEDBACK = {
-    "INSERT": "actions label_entries releases triage_rules",
+    "INSERT": "actions label_entries label_subjects releases triage_rules",
     "UPDATE (removed_at)": "triage_rules",
     "DELETE": "source_gaps",
     "UPDATE (suppression_on, label_revision, mute_revision)": "control",

@@ -47,12 +47,29 @@ class Lapse(IntEnum):
     BURST = 4
 
 
+class Part(IntEnum):
+    """The parts of a subject, the most telling last. A new one is stored in place of a Lapse."""
+
+    PORT = 20
+    HIGH_PORT = 21
+    PATH = 22
+    QUERY = 23
+    FILE = 24
+    HOST = 25
+    DNS_NAME = 26
+    TLS_NAME = 27
+    PRIORITY = 28
+    BLOCKED = 29
+    SYNTAX = 30
+
+
 class Cause(IntEnum):
     """Which row of the verdict table applied, where its decision alone would point to another."""
 
     HALTED = 1
     UNKNOWN_SIGNATURE = 2
     NEW_DIRECTION = 3
+    NEW_SUBJECT = 4
 
 
 LAST_ESCALATED = int(Decision.ESCALATE_MODEL)

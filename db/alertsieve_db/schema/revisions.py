@@ -5,7 +5,7 @@ from sqlalchemy import Connection, inspect
 from alertsieve_db.errors import StoreError
 
 # The newest revision in migrations/. Knowing it saves every command from importing Alembic.
-REVISION = "0003"
+REVISION = "0004"
 VERSION_TABLE = "alertsieve_version"
 
 

@@ -160,7 +160,7 @@ groups = Table(
     # The addresses in a form that sorts, so that a network is a range.
     Column("src_key", Text),
     Column("dst_key", Text),
-    # The highest Lapse among the alerts shown since the group was last empty of open ones.
+    # The highest `lapse` among the alerts shown since the group was last empty of open ones.
     Column("open_lapse", SmallInteger),
     # How many of the open alerts were released, and how many of all its alerts retention has removed.
     _count("open_released"),
@@ -214,7 +214,7 @@ alerts = Table(
     Column("context", LargeBinary, nullable=False),
     Column("request", Text),
     Column("extra", Text),
-    # Why its group's false label did not hide it: a Lapse.
+    # Why its group's false label did not hide it: a Lapse, or the Part that was new.
     Column("lapse", SmallInteger),
     Column("repeats", Integer),
     # Its stream's `latest_time`, if its own time is far behind that. Retention then goes by this.
@@ -316,6 +316,19 @@ label_spans = Table(
     metadata,
     *_label_range_columns(),
     Column("action_id", Integer, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# What a false label saw of each Part, and the first and last of its alerts that had it. Texts are digests.
+label_subjects = Table(
+    "label_subjects",
+    metadata,
+    Column("group_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("action_id", Integer, primary_key=True, autoincrement=False),
+    Column("part", SmallInteger, primary_key=True, autoincrement=False),
+    Column("value", BigInteger, primary_key=True, autoincrement=False),
+    Column("first_ordinal", BigInteger, nullable=False),
+    Column("last_ordinal", BigInteger, nullable=False),
     sqlite_with_rowid=False,
 )
 

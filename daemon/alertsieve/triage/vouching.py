@@ -1,0 +1,128 @@
+"""The subjects that a group's false labels vouch for, and the alerts that bring a new one."""
+
+from dataclasses import replace
+
+import polars as pl
+from sqlalchemy import Connection
+
+from alertsieve.features.subjects import COLUMNS, subjects
+from alertsieve_db.queries import selection
+from alertsieve_db.queries.desk import label_subjects
+from alertsieve_db.queries.filters import Filter
+from alertsieve_db.schema.decisions import Part
+
+# A label vouches for so many of its newest alerts in a group, and for as many of those that were shown.
+MOST_READ = 2000
+# A part varies freely if this many of its values were seen just once, and they are this share of the alerts.
+FREE_VALUES, FREE_SHARE = 10, 0.1
+MOST_HELD = 1_000_000
+
+PART_WORDS = {
+    Part.PORT: "this port",
+    Part.HIGH_PORT: "this port",
+    Part.PATH: "this path",
+    Part.QUERY: "a query of this shape",
+    Part.HOST: "this HTTP host",
+    Part.DNS_NAME: "this DNS name",
+    Part.TLS_NAME: "this TLS name",
+    Part.FILE: "this file",
+    Part.PRIORITY: "so high a severity",
+    Part.BLOCKED: "an alert that was not blocked",
+    Part.SYNTAX: "the words or signs of an attack that this request has",
+}
+
+# A higher number is milder, so the lowest that was labelled vouches for those above it.
+_ORDERED = [int(Part.PRIORITY), int(Part.BLOCKED)]
+_LOWEST = -(2**63)
+_LABEL, _PART = ["group_id", "action_id"], ["group_id", "part"]
+
+
+class Vouched:
+    """Holds what it has read, so make another when the labels change."""
+
+    def __init__(self) -> None:
+        self._forget()
+
+    def _forget(self) -> None:
+        self._values = pl.DataFrame(schema=dict.fromkeys((*_PART, "value"), pl.Int64))
+        # Any value of a part from its `floor` up is vouched for.
+        self._floors = pl.DataFrame(schema=dict.fromkeys((*_PART, "floor"), pl.Int64))
+        self._groups: set[int] = set()
+
+    def new_parts(self, connection: Connection, alerts: pl.DataFrame) -> pl.Series:
+        """For alerts of groups that have a false label, the most telling Part that is new, or null."""
+        self._load(connection, alerts["group_id"].unique().to_list())
+        found = subjects(alerts)
+        new = (
+            found.with_columns(alerts["group_id"].gather(found["row"]))
+            .join(self._values, on=[*_PART, "value"], how="anti")
+            .join(self._floors, on=_PART, how="left")
+            .filter((pl.col("value") < pl.col("floor")).fill_null(value=True))
+            .group_by("row")
+            .agg(pl.max("part"))
+        )
+        return pl.repeat(None, alerts.height, dtype=pl.Int64, eager=True).scatter(new["row"], new["part"])
+
+    def _load(self, connection: Connection, group_ids: list[int]) -> None:
+        if self._groups.issuperset(group_ids):
+            return
+        if self._values.height > MOST_HELD:
+            self._forget()
+        wanted = sorted(set(group_ids) - self._groups)
+        if (unread := label_subjects.unread_labels(connection, wanted)).height:
+            label_subjects.save(connection, _read_labels(connection, unread))
+        seen = label_subjects.standing(connection, wanted)
+        floors = _floors(seen)
+        self._values = pl.concat([self._values, seen.select(self._values.columns)], rechunk=True)
+        self._floors = pl.concat([self._floors, floors], rechunk=True)
+        self._groups.update(wanted)
+
+
+def _floors(seen: pl.DataFrame) -> pl.DataFrame:
+    first, last, part = pl.col("first_ordinal"), pl.col("last_ordinal"), pl.col("part")
+    # The share of values seen once estimates the chance that the next is new (Good and Turing).
+    once = (first == last).sum()
+    parts = seen.group_by(_PART).agg(
+        pl.min("value"), is_free=(once >= FREE_VALUES) & (once >= FREE_SHARE * (last.max() - first.min() + 1))
+    )
+    is_free = pl.col("is_free") & (part != int(Part.SYNTAX))
+    floor = pl.when(part.is_in(_ORDERED)).then("value").when(is_free).then(pl.lit(_LOWEST, pl.Int64))
+    return parts.select(*_PART, floor=floor).drop_nulls()
+
+
+def _read_labels(connection: Connection, labels: pl.DataFrame) -> pl.DataFrame:
+    """The subjects of the alerts that these labels cover. Each has a `group_id`, `action_id` and `size`."""
+    large = labels.filter(pl.col("size") > MOST_READ)
+    chosen = pl.concat(
+        [
+            _newest(connection, labels, Filter()),
+            _newest(connection, large, Filter(verdict=("escalate", "review"))),
+        ]
+    ).unique("id")
+    found = [label_subjects.NONE]
+    match = Filter(ids=tuple(chosen["id"].sort()))
+    for batch in selection.alert_batches(connection, match, ["id", "ordinal", *COLUMNS]):
+        alerts = batch.join(chosen, on="id")
+        parts = subjects(alerts)
+        owners = alerts.select(*_LABEL, first_ordinal="ordinal", last_ordinal="ordinal")[parts["row"]]
+        found.append(owners.hstack(parts).select(label_subjects.NONE.columns))
+    return (
+        pl.concat(found)
+        .group_by(*_LABEL, "part", "value")
+        .agg(pl.min("first_ordinal"), pl.max("last_ordinal"))
+    )
+
+
+def _newest(connection: Connection, labels: pl.DataFrame, match: Filter) -> pl.DataFrame:
+    """The newest alerts under each label that also match."""
+    found = pl.DataFrame(schema=dict.fromkeys(("id", *_LABEL), pl.Int64))
+    wanted = labels["size"].clip(upper_bound=MOST_READ).sum()
+    match = replace(match, groups=tuple(labels["group_id"].unique()))
+    for batch in selection.alert_batches(connection, match, [*found.columns, "is_true"], newest_first=True):
+        covered = batch.filter(~pl.col("is_true")).join(labels, on=_LABEL, how="semi").drop("is_true")
+        found = pl.concat([found, covered]).filter(
+            pl.col("id").rank(descending=True).over(_LABEL) <= MOST_READ
+        )
+        if found.height == wanted:
+            break
+    return found

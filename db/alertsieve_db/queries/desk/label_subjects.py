@@ -1,0 +1,47 @@
+"""The subjects that each false label saw. They are kept, since retention removes the alerts that had them."""
+
+from collections.abc import Sequence
+
+import polars as pl
+from sqlalchemy import Connection, exists, func, select
+
+from alertsieve_db.backends import bulk
+from alertsieve_db.schema.expressions import STANDS, total
+from alertsieve_db.schema.tables import actions, label_spans, label_subjects
+
+NONE = pl.DataFrame(schema=dict.fromkeys(label_subjects.c.keys(), pl.Int64))
+
+
+def unread_labels(connection: Connection, group_ids: Sequence[int]) -> pl.DataFrame:
+    """The false labels in force on these groups whose subjects are not stored yet, with their `size`."""
+    spans, seen = label_spans.c, label_subjects.c
+    is_read = exists().where(seen.group_id == spans.group_id, seen.action_id == spans.action_id)
+    query = (
+        select(
+            spans.group_id, spans.action_id, total(spans.last_ordinal - spans.first_ordinal + 1).label("size")
+        )
+        .where(bulk.among(connection, spans.group_id, group_ids), ~spans.is_true, ~is_read)
+        .group_by(spans.group_id, spans.action_id)
+    )
+    return bulk.fetch(connection, query)
+
+
+def save(connection: Connection, subjects: pl.DataFrame) -> None:
+    bulk.insert(connection, label_subjects, subjects.sort(label_subjects.primary_key.columns.keys()))
+
+
+def standing(connection: Connection, group_ids: Sequence[int]) -> pl.DataFrame:
+    """Each subject that a standing label saw, with the first and last ordinal at which one did."""
+    seen = label_subjects.c
+    subject = seen["group_id", "part", "value"]
+    query = (
+        select(
+            *subject,
+            func.min(seen.first_ordinal).label("first_ordinal"),
+            func.max(seen.last_ordinal).label("last_ordinal"),
+        )
+        .join(actions, actions.c.id == seen.action_id)
+        .where(bulk.among(connection, seen.group_id, group_ids), STANDS)
+        .group_by(*subject)
+    )
+    return bulk.fetch(connection, query)

@@ -13,6 +13,7 @@ from tests.released.write import VERDICTS, VIEWS
 from tests.support.running import Daemon, until
 
 ROOT = Path(__file__).parents[2]
+ATTACK_IN_FALSE_GROUP = 3705
 
 
 def in_any_order(rows, columns):
@@ -24,9 +25,18 @@ def read_the_rest(site):
     return site.json("sql", f"{VERDICTS} ORDER BY id DESC LIMIT {count}")[::-1]
 
 
+def as_today(expected):
+    """The release's models hid one request, an attack in a group labelled false, that is now shown."""
+    shown = {"verdict": "review", "reason": "unfamiliar"}
+    return [
+        old | shown if old["id"] == ATTACK_IN_FALSE_GROUP and old["verdict"] == "suppress" else old
+        for old in expected
+    ]
+
+
 def assert_same_verdicts(found, expected):
     assert len(found) == len(expected) > 100
-    for new, old in zip(found, expected, strict=True):
+    for new, old in zip(found, as_today(expected), strict=True):
         assert new["score"] == pytest.approx(old["score"], abs=1e-4)
         names = ("group_id", "verdict", "reason", "predicted_type", "original")
         assert [new[name] for name in names] == [old[name] for name in names]
@@ -65,7 +75,7 @@ def test_an_output_goes_on_from_its_position(released):
         until(lambda: released.column("SELECT count(*) FROM alerts WHERE model_id = 9")[0] > 350)
         until(lambda: released.json("status")["backlog"] == {"siem": 0})
         daemon.stop()
-    shown = sum(alert["verdict"] != "suppress" for alert in released.expected["unread"]["9"])
+    shown = sum(alert["verdict"] != "suppress" for alert in as_today(released.expected["unread"]["9"]))
     rules = [json.loads(text)["alertsieve"]["rule"] for text in sent.read_text().splitlines()]
     assert (rules[0], len(rules)) == ("1:3004", 1 + shown)
 

@@ -49,7 +49,7 @@ def test_anfis_drops_attributes_that_tell_attacks_only_by_their_addresses(sqlite
     site, alerts = sqlite_site, []
     for number in range(60):
         start = number * 7200
-        alerts += [(text, None) for text in steady(20, start, 300, src=f"10.0.0.{number % 5 + 1}")]
+        alerts += [(text, None) for text in steady(20, start, 300, src=f"20.0.0.{number % 5 + 1}")]
         # The same signature and ports, but as a burst, and always from one far network.
         alerts += [(text, "flood") for text in steady(20, start + 6500, 0.1, src=f"223.0.0.{number + 1}")]
     lines, truth = zip(*alerts, strict=True)

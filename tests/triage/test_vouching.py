@@ -117,8 +117,13 @@ def test_a_fixed_list_of_names_is_not_free_however_often_it_is_labelled(sqlite_s
 
 
 def test_a_client_port_that_varies_frees_no_well_known_port(sqlite_site):
-    labelled(sqlite_site, [line(60 * at, port=2000 + at) for at in range(60)])
+    labelled(sqlite_site, [line(60 * at, port=2000 + at // 2) for at in range(60)])
     assert sqlite_site.ingest([line(3600, port=3000), line(3660, port=445)]) == [HIDDEN, SHOWN]
+
+
+def test_a_client_port_under_the_services_is_no_new_service(sqlite_site):
+    labelled(sqlite_site, [eve(60 * at, port=6881) for at in range(60)])
+    assert sqlite_site.ingest([eve(3600, port=6881, src_port=1500), eve(3660, port=6882)]) == [HIDDEN, SHOWN]
 
 
 def test_text_in_a_field_cannot_pass_for_another_field(sqlite_site):

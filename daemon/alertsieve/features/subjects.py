@@ -22,7 +22,13 @@ def _shape(text: pl.Expr) -> pl.Expr:
     return text.str.replace_all(r"[0-9a-f]{8}[0-9a-f-]{8,}|[0-9]+", "0")
 
 
-_SERVICE = pl.min_horizontal("src_port", "dst_port").clip(upper_bound=EPHEMERAL)
+_LOWER = pl.min_horizontal("src_port", "dst_port")
+# Older systems and NAT take any port from 1024 for a client, so between two such the lower means nothing.
+_SERVICE = (
+    pl.when(_LOWER >= FIRST_REGISTERED, pl.col("dst_port") < EPHEMERAL)
+    .then("dst_port")
+    .otherwise(_LOWER.clip(upper_bound=EPHEMERAL))
+)
 _NUMBERS = {
     Part.PORT: pl.when(_SERVICE < FIRST_REGISTERED).then(_SERVICE),
     Part.HIGH_PORT: pl.when(_SERVICE >= FIRST_REGISTERED).then(_SERVICE),

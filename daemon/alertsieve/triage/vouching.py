@@ -13,6 +13,8 @@ from alertsieve_db.schema.decisions import Part
 
 # A label vouches for so many of its newest alerts in a group, and for as many of those that were shown.
 MOST_READ = 2000
+# One connection or lookup often raises a few alerts, so a value within so many counts as seen once.
+ONE_OCCASION = 10
 # A part varies freely if this many of its values were seen just once, and they are this share of the alerts.
 FREE_VALUES, FREE_SHARE = 10, 0.1
 MOST_HELD = 1_000_000
@@ -81,7 +83,7 @@ class Vouched:
 def _floors(seen: pl.DataFrame) -> pl.DataFrame:
     first, last, part = pl.col("first_ordinal"), pl.col("last_ordinal"), pl.col("part")
     # The share of values seen once estimates the chance that the next is new (Good and Turing).
-    once = (first == last).sum()
+    once = (last - first < ONE_OCCASION).sum()
     parts = seen.group_by(_PART).agg(
         pl.min("value"), is_free=(once >= FREE_VALUES) & (once >= FREE_SHARE * (last.max() - first.min() + 1))
     )

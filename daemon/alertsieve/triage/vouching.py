@@ -17,7 +17,8 @@ MOST_READ = 2000
 ONE_OCCASION = 10
 # A part varies freely if this many of its values were seen just once, and they are this share of the alerts.
 FREE_VALUES, FREE_SHARE = 10, 0.1
-MOST_HELD = 1_000_000
+# These bound the memory that it takes, in alerts and in values.
+READ_AT_A_TIME, MOST_HELD = 100_000, 1_000_000
 
 PART_WORDS = {
     Part.PORT: "this port",
@@ -71,8 +72,10 @@ class Vouched:
         if self._values.height > MOST_HELD:
             self._forget()
         wanted = sorted(set(group_ids) - self._groups)
-        if (unread := label_subjects.unread_labels(connection, wanted)).height:
-            label_subjects.save(connection, _read_labels(connection, unread))
+        unread = label_subjects.unread_labels(connection, wanted)
+        turn = pl.col("size").clip(upper_bound=MOST_READ).cum_sum() // READ_AT_A_TIME
+        for labels in unread.with_columns(turn=turn).partition_by("turn"):
+            label_subjects.save(connection, _read_labels(connection, labels))
         seen = label_subjects.standing(connection, wanted)
         floors = _floors(seen)
         self._values = pl.concat([self._values, seen.select(self._values.columns)], rechunk=True)

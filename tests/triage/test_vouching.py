@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 
 from alertsieve.triage import vouching
+from alertsieve_db.database import Database
 from tests.support.site import START, line, steady
 
 HIDDEN, SHOWN = ("suppress", "label"), ("review", "no-model")
@@ -165,3 +166,10 @@ def test_the_model_does_not_hide_what_is_new_to_a_labelled_group(sqlite_site):
     ]
     assert site.ingest(later) == [("suppress", "model"), ("review", "unfamiliar")]
     assert "its subject is new to its group" in why(site)
+
+
+def test_what_a_label_saw_outlasts_its_alerts(site):
+    labelled(site, [*steady(60), line(3600, port=8080)])
+    with Database.open(site.location) as database, database.write() as connection:
+        connection.exec_driver_sql("DELETE FROM alert_rows WHERE dst_port = 8080")
+    assert site.ingest([line(3660, port=8080), line(3720, port=4444)]) == [HIDDEN, SHOWN]

@@ -12,6 +12,7 @@ from alertsieve.feedback.actions import Action, Author
 from alertsieve.feedback.targets import Coverage, Target
 from alertsieve.text import counted
 from alertsieve.triage.rules import Rule
+from alertsieve.triage.vouching import store_subjects
 from alertsieve_db.database import Database
 from alertsieve_db.queries.desk import labels, rules
 from alertsieve_db.queries.filters import Filter
@@ -39,6 +40,7 @@ def label(database: Database, target: Target, author: Author) -> tuple[Outcome, 
         found_true = action.spans.filter("is_true", pl.col("action_id") == action.id)
         action.release(ranges.with_range(action.suppressed_in(found_true["group_id"]), found_true))
     outcome = Outcome(action.id, covered.alerts, covered.groups, action.released, audit.enforce(database))
+    store_subjects(database, action.groups["group_id"].to_list())
     return outcome, covered
 
 

@@ -6,6 +6,7 @@ import polars as pl
 from sqlalchemy import Connection
 
 from alertsieve.features.subjects import COLUMNS, subjects
+from alertsieve_db.database import Database
 from alertsieve_db.queries import selection
 from alertsieve_db.queries.desk import label_subjects
 from alertsieve_db.queries.filters import Filter
@@ -38,6 +39,9 @@ PART_WORDS = {
 _ORDERED = [int(Part.PRIORITY), int(Part.BLOCKED)]
 _LOWEST = -(2**63)
 _LABEL, _PART = ["group_id", "action_id"], ["group_id", "part"]
+# One number for a part of a group, and one for a value of it: several columns are slower to join.
+_SLOT = (pl.col("group_id") * 256 + pl.col("part")).alias("slot")
+_KEY = _SLOT * 0x2545F4914F6CDD1D + pl.col("value")
 
 
 class Vouched:
@@ -47,9 +51,9 @@ class Vouched:
         self._forget()
 
     def _forget(self) -> None:
-        self._values = pl.DataFrame(schema=dict.fromkeys((*_PART, "value"), pl.Int64))
+        self._values = pl.Series(dtype=pl.Int64)
         # Any value of a part from its `floor` up is vouched for.
-        self._floors = pl.DataFrame(schema=dict.fromkeys((*_PART, "floor"), pl.Int64))
+        self._floors = pl.DataFrame(schema={"slot": pl.Int64, "floor": pl.Int64})
         self._groups: set[int] = set()
 
     def new_parts(self, connection: Connection, alerts: pl.DataFrame) -> pl.Series:
@@ -58,8 +62,9 @@ class Vouched:
         found = subjects(alerts)
         new = (
             found.with_columns(alerts["group_id"].gather(found["row"]))
-            .join(self._values, on=[*_PART, "value"], how="anti")
-            .join(self._floors, on=_PART, how="left")
+            .filter(~_KEY.is_in(self._values.implode()))
+            .with_columns(_SLOT)
+            .join(self._floors, on="slot", how="left")
             .filter((pl.col("value") < pl.col("floor")).fill_null(value=True))
             .group_by("row")
             .agg(pl.max("part"))
@@ -69,18 +74,34 @@ class Vouched:
     def _load(self, connection: Connection, group_ids: list[int]) -> None:
         if self._groups.issuperset(group_ids):
             return
-        if self._values.height > MOST_HELD:
+        if len(self._values) > MOST_HELD:
             self._forget()
         wanted = sorted(set(group_ids) - self._groups)
-        unread = label_subjects.unread_labels(connection, wanted)
-        turn = pl.col("size").clip(upper_bound=MOST_READ).cum_sum() // READ_AT_A_TIME
-        for labels in unread.with_columns(turn=turn).partition_by("turn"):
+        # Those of an older release, or that an undo has put back in force.
+        for labels in _unread(connection, wanted):
             label_subjects.save(connection, _read_labels(connection, labels))
         seen = label_subjects.standing(connection, wanted)
         floors = _floors(seen)
-        self._values = pl.concat([self._values, seen.select(self._values.columns)], rechunk=True)
+        self._values = pl.concat([self._values, seen.select(_KEY).to_series()], rechunk=True)
         self._floors = pl.concat([self._floors, floors], rechunk=True)
         self._groups.update(wanted)
+
+
+def store_subjects(database: Database, group_ids: list[int]) -> None:
+    """Store what these groups' new false labels saw, so that ingest need not stop to read it."""
+    with database.read() as connection:
+        turns = _unread(connection, group_ids)
+    for labels in turns:
+        with database.read() as connection:
+            seen = _read_labels(connection, labels)
+        with database.write() as connection:
+            label_subjects.save(connection, seen)
+
+
+def _unread(connection: Connection, group_ids: list[int]) -> list[pl.DataFrame]:
+    unread = label_subjects.unread_labels(connection, group_ids).sort(_LABEL)
+    turn = pl.col("size").clip(upper_bound=MOST_READ).cum_sum() // READ_AT_A_TIME
+    return unread.with_columns(turn=turn).partition_by("turn") if unread.height else []
 
 
 def _floors(seen: pl.DataFrame) -> pl.DataFrame:
@@ -92,7 +113,7 @@ def _floors(seen: pl.DataFrame) -> pl.DataFrame:
     )
     is_free = pl.col("is_free") & (part != int(Part.SYNTAX))
     floor = pl.when(part.is_in(_ORDERED)).then("value").when(is_free).then(pl.lit(_LOWEST, pl.Int64))
-    return parts.select(*_PART, floor=floor).drop_nulls()
+    return parts.select(_SLOT, floor=floor).drop_nulls()
 
 
 def _read_labels(connection: Connection, labels: pl.DataFrame) -> pl.DataFrame:

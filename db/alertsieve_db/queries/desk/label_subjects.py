@@ -27,7 +27,9 @@ def unread_labels(connection: Connection, group_ids: Sequence[int]) -> pl.DataFr
 
 
 def save(connection: Connection, subjects: pl.DataFrame) -> None:
-    bulk.insert(connection, label_subjects, subjects.sort(label_subjects.primary_key.columns.keys()))
+    """Store them, unless another process has just done so."""
+    key = label_subjects.primary_key.columns.keys()
+    bulk.insert(connection, label_subjects, subjects.sort(key), f"ON CONFLICT ({', '.join(key)}) DO NOTHING")
 
 
 def standing(connection: Connection, group_ids: Sequence[int]) -> pl.DataFrame:

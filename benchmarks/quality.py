@@ -80,9 +80,12 @@ class Site:
         shutil.rmtree(self.folder)
 
 
-def print_row(title: str, removed: float, missed: float, groups: tuple, steps: tuple) -> None:
+def print_row(
+    title: str, removed: float, missed: float, groups: tuple, steps: tuple, work: float | None = None
+) -> None:
     print(
         f"| {title} | {removed:.2%} | {missed:.3%} | {groups[0]} of {groups[1]} | {steps[0]} of {steps[1]} |",
+        "" if work is None else f"{work:.1%} of the work |",
         flush=True,
     )
 
@@ -166,8 +169,8 @@ def replays(data: Path, folder: Path) -> None:
                 card["true_missed"],
                 groups,
                 steps,
+                work=card["work_removed"],
             )
-            print(f"  work removed: {card['work_removed']:.1%}, visits left: {card['visits_left']}")
 
 
 ROWS = {"unsw": unsw, "three": three_then_two, "each": leave_one_out, "anfis": anfis, "replay": replays}

@@ -10,9 +10,9 @@ from alertsieve.errors import UserError
 from alertsieve.feedback import audit, ranges, targets, undoing
 from alertsieve.feedback.actions import Action, Author
 from alertsieve.feedback.targets import Coverage, Target
+from alertsieve.feedback.vouching import store_subjects
 from alertsieve.text import counted
 from alertsieve.triage.rules import Rule
-from alertsieve.triage.vouching import store_subjects
 from alertsieve_db.database import Database
 from alertsieve_db.queries.desk import labels, rules
 from alertsieve_db.queries.filters import Filter

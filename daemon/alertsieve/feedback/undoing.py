@@ -8,8 +8,8 @@ from alertsieve.features.levels import group_rates
 from alertsieve.features.subjects import COLUMNS
 from alertsieve.feedback import labels_in_force, ranges
 from alertsieve.feedback.actions import Action
+from alertsieve.feedback.vouching import Vouched
 from alertsieve.triage import memory
-from alertsieve.triage.vouching import Vouched
 from alertsieve_db.queries import models, selection
 from alertsieve_db.queries.desk import labels
 from alertsieve_db.queries.filters import Filter

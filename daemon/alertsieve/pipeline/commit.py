@@ -14,6 +14,7 @@ from sqlalchemy import Connection
 from alertsieve import times
 from alertsieve.config.settings import Triage
 from alertsieve.features.subjects import COLUMNS
+from alertsieve.feedback.vouching import Vouched
 from alertsieve.formats.base import as_frame
 from alertsieve.formats.envelopes.repeats import LAST_ALERTS
 from alertsieve.pipeline.prepare import Prepared, Scored
@@ -22,7 +23,6 @@ from alertsieve.pipeline.summaries import daily_totals, group_summaries, rule_hi
 from alertsieve.tail.batch import Conflict
 from alertsieve.triage.rules import with_address_keys
 from alertsieve.triage.verdicts import decide
-from alertsieve.triage.vouching import Vouched
 from alertsieve.triage.watched_hosts import WatchedHosts
 from alertsieve_db.database import Database
 from alertsieve_db.queries import control, models

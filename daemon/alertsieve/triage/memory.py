@@ -5,8 +5,7 @@ import polars as pl
 from alertsieve import times
 from alertsieve.config.settings import Triage
 from alertsieve.features.levels import STEPS_PER_DOUBLING, usual_level
-from alertsieve.triage.vouching import PART_WORDS
-from alertsieve_db.schema.decisions import Lapse
+from alertsieve_db.schema.decisions import Lapse, Part
 
 # A burst is a rate above four times the usual peak, and above about a dozen alerts.
 BURST_STEPS = 2 * STEPS_PER_DOUBLING
@@ -14,12 +13,25 @@ QUIET_LEVEL = 29
 # About 40 alerts.
 STEADY_LEVEL = 42
 
+_PART_WORDS = {
+    Part.PORT: "this port",
+    Part.HIGH_PORT: "this port",
+    Part.PATH: "this path",
+    Part.QUERY: "a query of this shape",
+    Part.HOST: "this HTTP host",
+    Part.DNS_NAME: "this DNS name",
+    Part.TLS_NAME: "this TLS name",
+    Part.FILE: "this file",
+    Part.PRIORITY: "so high a severity",
+    Part.BLOCKED: "an alert that was not blocked",
+    Part.SYNTAX: "the words or signs of an attack that this request has",
+}
 LAPSE_WORDS: dict[int, str] = {
     Lapse.TRUE: "the group has also held a true positive",
     Lapse.RARE: "the group is too rare to be remembered",
     Lapse.EXPIRED: "the label has expired",
     Lapse.BURST: "the group is bursting",
-    **{part: f"no false label of the group saw {words}" for part, words in PART_WORDS.items()},
+    **{part: f"no false label of the group saw {words}" for part, words in _PART_WORDS.items()},
 }
 
 

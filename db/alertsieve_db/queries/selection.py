@@ -9,7 +9,6 @@ from sqlalchemy import (
     Boolean,
     ColumnElement,
     Connection,
-    Integer,
     Text,
     false,
     func,
@@ -63,7 +62,6 @@ ALERT_COLUMNS: dict[str, Value] = {
     **_SHARED,
     "is_true": in_force(label_spans.c.is_true).cast(Boolean),
     "attack_type": in_force(label_spans.c.attack_type).cast(Text),
-    "action_id": in_force(label_spans.c.action_id).cast(Integer),
     "released": IS_RELEASED,
 }
 # What it takes to make an alert batch again.

@@ -6,24 +6,20 @@ import polars as pl
 from sqlalchemy import Connection, exists, func, select
 
 from alertsieve_db.backends import bulk
-from alertsieve_db.schema.expressions import STANDS, total
+from alertsieve_db.schema.expressions import STANDS
 from alertsieve_db.schema.tables import actions, label_spans, label_subjects
 
 NONE = pl.DataFrame(schema=dict.fromkeys(label_subjects.c.keys(), pl.Int64))
 
 
-def unread_labels(connection: Connection, group_ids: Sequence[int]) -> pl.DataFrame:
-    """The false labels in force on these groups whose subjects are not stored yet, with their `size`."""
+def unread_spans(connection: Connection, group_ids: Sequence[int]) -> pl.DataFrame:
+    """The ranges of the false labels in force on these groups whose subjects are not stored yet."""
     spans, seen = label_spans.c, label_subjects.c
     is_read = exists().where(seen.group_id == spans.group_id, seen.action_id == spans.action_id)
-    query = (
-        select(
-            spans.group_id, spans.action_id, total(spans.last_ordinal - spans.first_ordinal + 1).label("size")
-        )
-        .where(bulk.among(connection, spans.group_id, group_ids), ~spans.is_true, ~is_read)
-        .group_by(spans.group_id, spans.action_id)
+    query = select(*spans["group_id", "first_ordinal", "last_ordinal", "action_id"])
+    return bulk.fetch(
+        connection, query.where(bulk.among(connection, spans.group_id, group_ids), ~spans.is_true, ~is_read)
     )
-    return bulk.fetch(connection, query)
 
 
 def save(connection: Connection, subjects: pl.DataFrame) -> None:

@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from alertsieve.triage import vouching
+from alertsieve.feedback import vouching
 from alertsieve_db.database import Database
 from tests.support.site import START, line, steady
 

@@ -31,19 +31,23 @@ class Side(IntEnum):
     OUTSIDE = 2
 
 
+def address_keys(addresses: pl.Series) -> pl.Series:
+    """`address_key` of a column that has no nulls."""
+    return pl.Series(list(map(address_key, addresses.to_list())), dtype=pl.String)
+
+
 class Networks:
     """Tells the addresses that are in some networks from those that are not."""
 
     def __init__(self, networks: Iterable[str]) -> None:
         parsed = [ip_network(network) for network in networks]
         self._starts, self._ends = (
-            pl.Series([address_key(str(network[end])) for network in parsed], dtype=pl.String).sort()
-            for end in (0, -1)
+            address_keys(pl.Series([str(network[end]) for network in parsed])).sort() for end in (0, -1)
         )
 
     def sides(self, addresses: pl.Series) -> pl.Series:
         distinct = addresses.drop_nulls().unique()
-        keys = pl.Series(list(map(address_key, distinct.to_list())), dtype=pl.String)
+        keys = address_keys(distinct)
         # Networks may overlap: an address is in one if more have begun by it than have ended before it.
         inside = self._starts.search_sorted(keys, "right") > self._ends.search_sorted(keys, "left")
         sides = pl.Series(np.where(inside.to_numpy(), Side.INSIDE, Side.OUTSIDE))
@@ -88,7 +92,7 @@ def infer(pairs: pl.DataFrame) -> tuple[str, ...]:
         public.select(host=host, peer=peer) for host, peer in (pairs.columns, pairs.columns[::-1])
     )
     addresses = both_ways["host"].unique()
-    keys = pl.Series(list(map(address_key, addresses.to_list())), dtype=pl.String)
+    keys = address_keys(addresses)
     host, peer = (pl.col(name).replace(addresses, keys) for name in ("host", "peer"))
     left = both_ways.select(
         "host",

@@ -10,6 +10,7 @@ from msgspec import Meta
 
 from alertsieve import times
 from alertsieve.config.sections import Name, Section
+from alertsieve.features.sides import address_keys
 from alertsieve.pasted import HOST_FIELDS, host_readings, typed_filter
 from alertsieve_db.queries.filters import (
     FINAL_SIGMA,
@@ -17,7 +18,6 @@ from alertsieve_db.queries.filters import (
     SIGMA,
     Filter,
     Level,
-    address_key,
     network_of,
 )
 
@@ -210,7 +210,6 @@ def _single_hosts(match: Filter) -> tuple[str, ...]:
 def with_address_keys(rows: pl.DataFrame) -> pl.DataFrame:
     def keys(addresses: pl.Series) -> pl.Series:
         distinct = addresses.drop_nulls().unique()
-        found = pl.Series(list(map(address_key, distinct.to_list())), dtype=pl.String)
-        return addresses.replace(distinct, found)
+        return addresses.replace(distinct, address_keys(distinct))
 
     return rows.with_columns(src_key=keys(rows["src_ip"]), dst_key=keys(rows["dst_ip"]))

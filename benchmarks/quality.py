@@ -52,10 +52,12 @@ class Site:
         for log in logs:
             self.run("ingest", log.path, "--sensor", log.sensor, "--timezone", "UTC", "--year", 2015)
         with closing(sqlite3.connect(self.database)) as connection:
-            query = "SELECT id, sensor, group_id, verdict, reason FROM alerts WHERE id > ? ORDER BY id"
+            query = """
+                SELECT id, sensor, group_id, verdict = 'suppress' AND NOT released, reason
+                FROM alerts WHERE id > ? ORDER BY id"""
             rows = connection.execute(query, [self.stored]).fetchall()
         self.stored += len(rows)
-        alerts = pl.DataFrame(rows, ["id", "sensor", "group_id", "verdict", "reason"], orient="row")
+        alerts = pl.DataFrame(rows, ["id", "sensor", "group_id", "hidden", "reason"], orient="row")
         step = pl.Series([step for log in logs for step in log.truth])
         return alerts.with_columns(step=step, is_true=step != "-")
 
@@ -69,12 +71,12 @@ class Site:
         alerts = self.ingest(*logs)
         # An audited alert counts as not removed if it is false, and as missed if it is true.
         true = alerts.filter("is_true").with_columns(
-            missed=(pl.col("verdict") == "suppress") | (pl.col("reason") == "audit")
+            missed=(pl.col("hidden") == 1) | (pl.col("reason") == "audit")
         )
         groups, steps = (
             true.group_by(key).agg(pl.col("missed").all()) for key in ("group_id", ["sensor", "step"])
         )
-        removed = (alerts.filter(~pl.col("is_true"))["verdict"] == "suppress").mean()
+        removed = alerts.filter(~pl.col("is_true"))["hidden"].mean()
         hidden = [(part["missed"].sum(), part.height) for part in (groups, steps)]
         print_row(title, removed, true["missed"].mean(), *hidden)
         shutil.rmtree(self.folder)

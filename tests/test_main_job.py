@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.support.data import DATA, needs_data
-from tests.support.site import history, line, next_day
+from tests.support.site import MODELS_ALONE, history, line, next_day
 
 
 def wait_for(condition):
@@ -50,7 +50,7 @@ def running(site, *options):
 
 
 def test_labels_reach_the_running_daemon_through_scheduled_retraining(site):
-    site.configure(more='[training]\nevery = "1s"')
+    site.configure(MODELS_ALONE, more='[training]\nevery = "1s"')
     with running(site) as follow:
         assert set(follow(history())) == {("review", "no-model", None)}
         site.label_newest([alert.attack_type for alert in history()])

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from tests.support.hostile import hostile_log
+from tests.support.noise import DAY, knock, teach
 from tests.support.site import line, steady
 
 
@@ -97,3 +98,22 @@ def test_snort_3_is_given_no_gid_that_it_refuses(sqlite_site):
     result = sqlite_site.attempt("tune", "--min-alerts", 1, "--format", "snort3")
     assert re.findall(r"gid = (\d+)", result.stdout) == ["8129"]
     assert "gid above 8129" in result.stderr
+
+
+def test_a_pattern_gives_one_line_for_any_number_of_outside_hosts(site):
+    teach(site, [knock(at * 60, at, dst=f"10.0.0.{at % 4}") for at in range(60)])
+    site.ingest([knock(DAY, 99, dst="10.0.0.200")])
+    assert proposed(site) == proposed(site, "--min-alerts", 1) == [(1000, "by_dst", "10.0.0.0/24")]
+    assert "From pattern 1" in site.run("tune")
+    assert "ip = '10.0.0.0/24'" in site.run("tune", "--format", "snort3")
+    # The same line would blind the sensor to an inside host, for which nothing vouches.
+    site.ingest([line(DAY, src="10.9.9.9", dst="10.0.0.77")])
+    assert proposed(site) == []
+
+
+def test_no_network_is_trusted_that_holds_an_attacker(sqlite_site):
+    teach(sqlite_site, [line(at * 60, src=f"10.1.1.{at % 5}", dst=f"198.18.{at}.1") for at in range(60)])
+    assert proposed(sqlite_site) == [(1000, "by_src", "10.1.1.0/24")]
+    sqlite_site.ingest([line(DAY, sid=666, src="10.1.1.99")])
+    sqlite_site.label_newest(["worm"])
+    assert proposed(sqlite_site) == []

@@ -55,3 +55,7 @@ NO_ATTACHMENTS = ATTACHMENT_SCHEMA.to_frame()
 # The two ends of a group. An absent end is the empty string, so that absent ends compare equal.
 SRC_END = pl.coalesce("src_ip", "src_name", pl.lit("")).alias("src")
 DST_END = pl.coalesce("dst_ip", "dst_name", pl.lit("")).alias("dst")
+# Those two, whichever of them is the source.
+PAIR = pl.concat_str(pl.min_horizontal("src", "dst"), pl.max_horizontal("src", "dst"), separator="\0").alias(
+    "pair"
+)

@@ -8,16 +8,32 @@ import polars as pl
 from sqlalchemy import Connection
 
 from alertsieve import times
+from alertsieve.features.sides import Side, networks_of
+from alertsieve.patterns.matching import Patterns
 from alertsieve.text import counted, plain
 from alertsieve.times import Time
+from alertsieve_db.queries import control
 from alertsieve_db.queries.desk import history, labels, summaries
 from alertsieve_db.queries.filters import Filter
 
 _COLUMNS = (
-    *("group_id", "gid", "sid", "signature", "src_ip", "dst_ip", "first_seen", "last_seen"),
-    *("alert_count", "open_count", "true_count", "false_count"),
+    *("group_id", "gid", "sid", "signature", "family", "src_ip", "dst_ip", "src_name", "dst_name"),
+    *(
+        "first_seen",
+        "last_seen",
+        "alert_count",
+        "suppressed_count",
+        "open_count",
+        "true_count",
+        "false_count",
+    ),
 )
 _IS_FALSE = (pl.col("false_count") > 0) & (pl.col("true_count") == 0)
+_IS_TRUSTED = _IS_FALSE.fill_null(value=False) | (
+    pl.col("pattern").is_not_null()
+    & (pl.col("suppressed_count") == pl.col("alert_count"))
+    & pl.col("true_count").is_null()
+)
 _KEY = ("gid", "sid", "track", "ip")
 _LARGEST_SNORT3_GID = 8129
 _LONGEST_MESSAGE = 120
@@ -32,7 +48,9 @@ class Suppression:
     gid: int
     sid: int
     track: str
+    # An address, or a network that a pattern covers.
     ip: str
+    pattern: int | None
     signature: str | None
     # The evidence: everything in history, on any sensor, that it matches.
     groups: int
@@ -41,7 +59,7 @@ class Suppression:
     open_alerts: int
     first_seen: Time
     last_seen: Time
-    # Of those groups, how many are not labelled false. With any, it is not proposed.
+    # Of those groups, how many neither a false label nor a pattern vouches for. With any, it is not proposed.
     doubtful_groups: int
     # Its source has taken part in a true positive. Then it is not proposed either.
     source_attacked: bool
@@ -71,7 +89,7 @@ def candidates(connection: Connection, match: Filter, least_labelled: int) -> li
     )
     if false.is_empty():
         return []
-    stored = summaries.groups_of_sids(connection, false["sid"].unique(), _COLUMNS)
+    stored = _with_patterns(connection, summaries.groups_of_sids(connection, false["sid"].unique(), _COLUMNS))
     reach = (
         _by_side(stored)
         .group_by(_KEY)
@@ -83,21 +101,24 @@ def candidates(connection: Connection, match: Filter, least_labelled: int) -> li
             open_alerts=pl.sum("open_count"),
             first_seen=pl.min("first_seen"),
             last_seen=pl.max("last_seen"),
-            doubtful_groups=(~_IS_FALSE.fill_null(value=False)).sum(),
+            doubtful_groups=(~_IS_TRUSTED).sum(),
         )
     )
-    attackers = labels.true_positive_hosts(connection)["src_ip"].drop_nulls().implode()
+    attackers = labels.true_positive_hosts(connection)["src_ip"].drop_nulls()
+    attackers = pl.concat([attackers, networks_of(attackers)])
     narrower = (
-        _by_side(false)
-        .select("group_id", *_KEY)
+        _by_side(stored.join(false, on="group_id", how="semi"))
+        .filter("is_apt")
+        .select("group_id", "pattern", *_KEY)
         .join(reach, on=_KEY)
         # On a tie, trust the one source rather than blind the sensor to all who attack the destination.
         .sort("groups", pl.col("track") != "by_src")
         .unique("group_id", keep="first")
         .drop("group_id")
-        .unique(_KEY)
+        .sort("pattern", nulls_last=True)
+        .unique(_KEY, keep="first")
         .filter(pl.col("labelled_false") >= least_labelled)
-        .with_columns(source_attacked=(pl.col("track") == "by_src") & pl.col("ip").is_in(attackers))
+        .with_columns(source_attacked=(pl.col("track") == "by_src") & pl.col("ip").is_in(attackers.implode()))
     )
     allowed = narrower.filter(
         pl.col("doubtful_groups") == 0, pl.col("open_alerts") == 0, ~pl.col("source_attacked")
@@ -115,9 +136,28 @@ def _blocked(connection: Connection, matched: pl.DataFrame) -> pl.DataFrame:
     return matched.select(_KEY).unique().with_columns(blocked=True)
 
 
+def _with_patterns(connection: Connection, groups: pl.DataFrame) -> pl.DataFrame:
+    """The groups, each with the active `pattern` that covers it, if any."""
+    patterns = Patterns()
+    patterns.refresh(connection, control.read(connection))
+    # A sensor cannot suppress by name, so a pattern that is wide only for its names gains nothing here.
+    applies = pl.col("is_active") & pl.col("covers_hosts") & ~pl.col("needs_name")
+    return groups.hstack(patterns.place(groups).drop("family")).with_columns(
+        pattern=pl.when(applies).then("pattern_id")
+    )
+
+
 def _by_side(groups: pl.DataFrame) -> pl.DataFrame:
-    sides = [groups.with_columns(track=pl.lit(f"by_{side}"), ip=f"{side}_ip") for side in ("src", "dst")]
-    return pl.concat(sides).drop_nulls("ip")
+    """A row for each suppression that would match a group, and whether it `is_apt` to propose for it."""
+    rows = []
+    for end in ("src", "dst"):
+        has_pattern = pl.col("pattern").is_not_null()
+        is_wide = has_pattern & (pl.col(f"any_{end}") | pl.col(f"by_{end}_network"))
+        # The next host from outside will be another, so listing the past ones is no use.
+        is_anyone = pl.col(f"any_{end}") & (pl.col(f"{end}_side") == int(Side.OUTSIDE))
+        for ip, is_apt in ((f"{end}_ip", ~is_wide), (f"{end}_network", is_wide & ~is_anyone)):
+            rows.append(groups.with_columns(track=pl.lit(f"by_{end}"), ip=ip, is_apt=is_apt))
+    return pl.concat(rows).drop_nulls("ip")
 
 
 def threshold_lines(suppressions: Sequence[Suppression], syntax: str) -> Iterator[str]:
@@ -137,7 +177,8 @@ def threshold_lines(suppressions: Sequence[Suppression], syntax: str) -> Iterato
 
 
 def _ip(suppression: Suppression) -> str:
-    return str(ipaddress.ip_address(suppression.ip.partition("%")[0]))
+    parse = ipaddress.ip_network if "/" in suppression.ip else ipaddress.ip_address
+    return str(parse(suppression.ip.partition("%")[0]))
 
 
 def _evidence(each: Suppression) -> Iterator[str]:
@@ -149,5 +190,8 @@ def _evidence(each: Suppression) -> Iterator[str]:
         f"{times.readable(each.first_seen)[:10]} to {times.readable(each.last_seen)[:10]}: "
         f"{each.labelled_false:,} labelled false, none true, {each.open_alerts:,} open."
     )
+    if each.pattern:
+        yield f"From pattern {each.pattern:d}, without its checks of subjects, rates and hosts."
     if each.track == "by_dst":
-        yield "It will also hide this signature from any new source to this host."
+        target = "network" if "/" in each.ip else "host"
+        yield f"It will also hide this signature from any new source to this {target}."

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from click.testing import CliRunner
 
-from alertsieve.cli.commands.experiment import experiment
+from alertsieve.cli.commands.learning.experiment import experiment
 from alertsieve.errors import UserError
 from alertsieve.experiments.options import Options
 from alertsieve.experiments.papers import anfis, emsm, mas, xmrf

@@ -5,6 +5,7 @@ import pytest
 
 from alertsieve_db.errors import StoreError
 from alertsieve_db.schema.views import VIEWS
+from tests.support.noise import DAY, knock, newest, released
 from tests.support.running import Daemon, stored, until
 from tests.support.site import Site, history, next_day, steady
 
@@ -48,6 +49,14 @@ def test_each_role_can_do_its_work(as_role):
         daemon.stop()
         assert "denied" not in daemon.log
     sensor.run("check", sensor.log)
+
+    # The sensor releases in hindsight, and learns the patterns again when what is inside changes.
+    sensor.config.write_text(f'home_networks = "10.0.0.0/8"\n{sensor.config.read_text()}')
+    sensor.ingest([knock(3 * DAY + host, host) for host in range(3)])
+    analyst.label_newest([None] * 3)
+    sensor.ingest([knock(4 * DAY, 50), knock(4 * DAY, 50, sid=666)])
+    assert released(sensor)[-1] == newest(sensor) - 1
+    analyst.run("patterns", "drop", 1)
 
     analyst.run("release", "--signature", "1000003", "--yes")
     analyst.run("label", 1, "--as", "true-positive")

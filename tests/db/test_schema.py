@@ -11,7 +11,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from alertsieve.config.settings import Triage
+from alertsieve.config.settings import Config
 from alertsieve.pipeline.pipeline import Pipeline
 from alertsieve_db.admin import upgrading
 from alertsieve_db.database import Database
@@ -43,7 +43,7 @@ def test_a_database_from_a_newer_version_is_refused(site):
 
 def test_a_writer_stops_if_the_database_is_upgraded_under_it(site):
     site.ingest([line(0)])
-    with Database.open(site.location) as database, closing(Pipeline(database, Triage())) as pipeline:
+    with Database.open(site.location) as database, closing(Pipeline(database, Config())) as pipeline:
         with database.write() as connection:
             connection.exec_driver_sql(f"UPDATE {revisions.VERSION_TABLE} SET version_num = '9999'")
         with pytest.raises(StoreError, match="newer alertsieve"):

@@ -6,7 +6,7 @@ from alertsieve.features.catalogue import EIGHT_INPUTS
 from alertsieve.learn.models.anfis.model import ANFIS
 from alertsieve_db.database import Database
 from tests.support.hostile import MESSAGES, SECRET, hostile_log, is_inert
-from tests.support.site import line, next_day, steady
+from tests.support.site import MODELS_ALONE, line, next_day, steady
 
 
 def why(site, alert_id):
@@ -84,6 +84,7 @@ def test_explain_and_show_use_the_model_that_scored(sqlite_site, monkeypatch, ki
     monkeypatch.setitem(ANFIS.__init__.__kwdefaults__, "epochs", 1)
     site = sqlite_site
     monkeypatch.delitem(EIGHT_INPUTS, "context")
+    site.configure(MODELS_ALONE)
     site.learn("--model", kind)
     site.run("models", "activate", 1)
     site.ingest([*next_day(), line(140_000, sid=9_000_000, src="10.99.0.1")])

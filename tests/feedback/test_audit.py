@@ -13,7 +13,7 @@ def test_the_interval_is_clopper_and_pearsons(hits, trials):
 
 
 def test_attacks_in_the_audit_sample_stop_the_model_until_they_are_taken_back(site):
-    site.configure("audit_share = 0.05")
+    site.configure("audit_share = 0.05\npatterns = false")
     site.learn()
     first, second, third = (next_day()[start : start + 700] for start in (0, 700, 1400))
     assert ("suppress", "model") in site.ingest(first)
@@ -28,7 +28,7 @@ def test_attacks_in_the_audit_sample_stop_the_model_until_they_are_taken_back(si
 
 
 def test_retraining_neither_resets_the_sample_nor_ends_a_stop(site):
-    site.configure("audit_share = 0.05")
+    site.configure("audit_share = 0.05\npatterns = false")
     site.learn()
     first, second, third = (next_day()[start : start + 700] for start in (0, 700, 1400))
     site.ingest(first)
@@ -50,7 +50,7 @@ def test_retraining_neither_resets_the_sample_nor_ends_a_stop(site):
 
 def test_a_stop_is_not_ended_by_the_attacks_that_are_shown_after_it(sqlite_site):
     site = sqlite_site
-    site.configure("audit_share = 0.05")
+    site.configure("audit_share = 0.05\npatterns = false")
     site.learn()
     site.ingest(next_day()[:700])
     assert site.json("label", *site.column(AUDITED)[:2], "--as", "tp")["halted"]
@@ -63,7 +63,7 @@ def test_a_stop_is_not_ended_by_the_attacks_that_are_shown_after_it(sqlite_site)
 
 def test_the_attacks_caught_on_earlier_days_do_not_cover_for_a_bad_one(sqlite_site):
     site = sqlite_site
-    site.configure("audit_share = 0.05")
+    site.configure("audit_share = 0.05\npatterns = false")
     site.learn()
     site.ingest([line(86000, sid=7, src="192.0.2.1")])
     site.ingest(steady(5000, start=86001, every=0.01, sid=7, src="192.0.2.1"))

@@ -7,7 +7,7 @@ from alertsieve.feedback import labelling, targets
 from alertsieve.feedback.actions import Author
 from alertsieve_db.database import Database
 from alertsieve_db.queries.filters import Filter
-from tests.support.site import line, next_day, steady
+from tests.support.site import MODELS_ALONE, line, next_day, steady
 
 HOUR, DAY = 3600, 86400
 SHOWN, REMEMBERED = ("review", "no-model"), ("suppress", "label")
@@ -92,7 +92,7 @@ def test_a_decision_leaves_what_happened_after_its_author_looked(site):
         site.run("label", 1, "--as", "tp")
         assert labelling.label(database, named.labelled(is_true=False), Author("analyst"))[1].spared == 1
         labelling.resolve(database, whole, Author("analyst"))
-    assert (labels(site)[0], waiting(site)) == (TRUE, [2])
+    assert (labels(site)[0], waiting(site)) == (TRUE, [5])
     assert site.ingest([line(2 * HOUR)]) == [("escalate", "label")]
 
 
@@ -164,6 +164,7 @@ def test_undo_takes_back_what_a_model_learnt_from_the_label_alone(sqlite_site):
             [line(DAY + host * 900, 7, f"10.20.1.{host}", "10.20.0.12", 161) for host in hosts]
         )
 
+    site.configure(MODELS_ALONE)
     site.learn()
     from_new_hosts(range(1, 20))
     site.run("label", "--sid", 7, "--as", "fp", "--yes")

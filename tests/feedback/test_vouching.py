@@ -1,3 +1,4 @@
+import base64
 import json
 from datetime import timedelta
 
@@ -5,7 +6,8 @@ import pytest
 
 from alertsieve.feedback import vouching
 from alertsieve_db.database import Database
-from tests.support.site import START, line, steady
+from tests.support import spools
+from tests.support.site import MODELS_ALONE, START, line, steady
 
 HIDDEN, SHOWN = ("suppress", "label"), ("review", "no-model")
 
@@ -158,6 +160,7 @@ def test_a_label_on_a_large_group_reaches_a_shown_alert_under_many_hidden_ones(s
 
 def test_the_model_does_not_hide_what_is_new_to_a_labelled_group(sqlite_site):
     site = sqlite_site
+    site.configure(MODELS_ALONE)
     site.ingest([line(at * 600, sid=7, src=f"10.0.1.{at % 20}", port=8080) for at in range(140)])
     site.label_newest([None] * 140)
     site.learn()
@@ -165,7 +168,7 @@ def test_the_model_does_not_hide_what_is_new_to_a_labelled_group(sqlite_site):
         line(90_000 + 600 * at, sid=7, src="10.0.1.1", port=port) for at, port in enumerate((8080, 4444))
     ]
     assert site.ingest(later) == [("suppress", "model"), ("review", "unfamiliar")]
-    assert "its subject is new to its group" in why(site)
+    assert "its subject is new" in why(site)
 
 
 def test_what_a_label_saw_outlasts_its_alerts(site):
@@ -173,3 +176,44 @@ def test_what_a_label_saw_outlasts_its_alerts(site):
     with Database.open(site.location) as database, database.write() as connection:
         connection.exec_driver_sql("DELETE FROM alert_rows WHERE dst_port = 8080")
     assert site.ingest([line(3660, port=8080), line(3720, port=4444)]) == [HIDDEN, SHOWN]
+
+
+def _request(host):
+    return b"GET /a HTTP/1.1\r\nHost: %s\r\n\r\nHost: body" % host
+
+
+def _in_payload(at, host):
+    return eve(at * 60, payload=base64.b64encode(_request(host)).decode()).encode()
+
+
+def _in_snort_json(at, host):
+    record = {
+        "seconds": 1773446400 + at * 60,
+        "rule": "1:7:1",
+        "b64_data": base64.b64encode(_request(host)).decode(),
+    }
+    return f"{json.dumps(record)}\n".encode()
+
+
+def _in_packet(at, host):
+    return spools.event(event_id=at) + spools.packet(
+        at, spools.ethernet(spools.ipv4(spools.tcp(_request(host))))
+    )
+
+
+def _in_extra_data(kind):
+    return lambda at, name: spools.event(event_id=at) + spools.extra_data(at, kind, name)
+
+
+@pytest.mark.parametrize(
+    "write", [_in_payload, _in_snort_json, _in_packet, _in_extra_data(10), _in_extra_data(5)]
+)
+def test_a_name_in_a_packet_or_in_extra_data_is_a_subject(sqlite_site, write):
+    site = sqlite_site
+    site.log.write_bytes(b"".join(write(at, b"shop.example") for at in range(60)))
+    site.run("ingest", site.log)
+    site.run("label", "--group", 1, "--as", "fp")
+    with site.log.open("ab") as log:
+        log.write(write(60, b"SHOP.example") + write(61, b'evil"\0\xff.example'))
+    site.run("ingest", site.log)
+    assert site.sql("SELECT verdict, reason FROM alerts WHERE id > 60 ORDER BY id") == [HIDDEN, SHOWN]

@@ -4,7 +4,7 @@ import struct
 
 import pytest
 
-from alertsieve.config.settings import Triage
+from alertsieve.config.settings import Config, Triage
 from alertsieve.formats.base import Chunk, Ending, ReadOptions
 from alertsieve.formats.parser import Parser
 from alertsieve.pipeline.pipeline import Pipeline, as_parsed
@@ -32,7 +32,7 @@ def batches(lines, size, on_save=None):
 def store_then_crash(location, parts):
     """The pipeline is not closed, so it leaves no snapshot."""
     with Database.open(location) as database:
-        list(Pipeline(database, Triage(audit_share=0.05)).store(parts))
+        list(Pipeline(database, Config(triage=Triage(audit_share=0.05))).store(parts))
 
 
 def test_features_and_verdicts_do_not_depend_on_batch_size_or_restarts(sqlite_site):
@@ -54,7 +54,7 @@ def test_a_failed_commit_leaves_no_trace_in_the_context(site):
         raise Unavailable("down")
 
     with Database.open(site.location) as database:
-        pipeline = Pipeline(database, Triage())
+        pipeline = Pipeline(database, Config())
         list(pipeline.store(batches(steady(5), 5)))
         with pytest.raises(Unavailable):
             list(pipeline.store(batches(steady(20, start=300), 5, fail)))
@@ -127,7 +127,7 @@ def test_a_label_given_during_a_backlog_is_seen_by_its_next_batch(site):
         )
 
     with Database.open(site.location) as database:
-        pipeline = Pipeline(database, Triage())
+        pipeline = Pipeline(database, Config())
         list(pipeline.store([*sweep(0), *sweep(300)]))
         site.run("label", "--group", 7, "--as", "true-positive")
         list(pipeline.store([*sweep(600), *sweep(900)]))

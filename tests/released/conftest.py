@@ -28,7 +28,7 @@ class ReleasedSite(Site):
         super().__init__(location, folder)
         self.kind = "postgresql" if "://" in location else "sqlite"
         self.expected = json.loads(sample("expected.json"))
-        self.configure("audit_share = 0.02")
+        self.configure("audit_share = 0.02\npatterns = false")
         self.log.write_bytes(sample(LOG.name))
         if self.kind == "sqlite":
             Path(location).write_bytes(sample("sqlite.db"))

@@ -14,6 +14,7 @@ from tests.support.running import Daemon, until
 
 ROOT = Path(__file__).parents[2]
 ATTACK_IN_FALSE_GROUP = 3705
+GROUP_OF_SUSPECT_PAIR = 177
 
 
 def in_any_order(rows, columns):
@@ -26,10 +27,13 @@ def read_the_rest(site):
 
 
 def as_today(expected):
-    """The release's models hid one request, an attack in a group labelled false, that is now shown."""
+    """The release's models hid an attack in a group labelled false, and some a group of suspect hosts."""
     shown = {"verdict": "review", "reason": "unfamiliar"}
     return [
-        old | shown if old["id"] == ATTACK_IN_FALSE_GROUP and old["verdict"] == "suppress" else old
+        old | shown
+        if old["verdict"] == "suppress"
+        and (old["id"] == ATTACK_IN_FALSE_GROUP or old["group_id"] == GROUP_OF_SUSPECT_PAIR)
+        else old
         for old in expected
     ]
 
@@ -69,7 +73,7 @@ def test_each_kind_of_model_scores_as_it_did(released_sqlite, model):
 
 
 def test_an_output_goes_on_from_its_position(released):
-    released.configure("audit_share = 0.02", '[[output]]\nname = "siem"\nto = "sent.json"')
+    released.configure("audit_share = 0.02\npatterns = false", '[[output]]\nname = "siem"\nto = "sent.json"')
     sent = released.folder / "sent.json"
     with Daemon(released.arguments("run", released.log)) as daemon:
         until(lambda: released.column("SELECT count(*) FROM alerts WHERE model_id = 9")[0] > 350)

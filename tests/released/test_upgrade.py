@@ -141,3 +141,13 @@ runpy.run_path(str(upgrading.MIGRATIONS / "new.py"), run_name="__main__")"""
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
     (draft,) = folder.glob("versions/*name_the_owner.py")
     assert draft.read_text().count("_op.") == draft.read_text().count("add_column(sa.Column('owner'") == 1
+
+
+def test_the_labels_of_a_release_teach_patterns(released):
+    released.configure()
+    released.run("ingest", released.log)
+    assert released.column("SELECT count(*) FROM alerts WHERE reason = 'pattern'")[0] > 10
+    assert released.column("""
+        SELECT count(*) FROM group_labels
+        WHERE family IS NULL OR (true_count > 0) <> (true_action IS NOT NULL)
+            OR (false_count > 0) <> (false_action IS NOT NULL)""") == [0]

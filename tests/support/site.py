@@ -10,6 +10,8 @@ from alertsieve.cli.main import main
 from alertsieve_db.database import Database
 from tests.support.traffic import traffic
 
+# For tests of models, which get only the alerts that no pattern hides.
+MODELS_ALONE = "audit_share = 0\npatterns = false"
 START = datetime(2026, 3, 14, tzinfo=UTC)
 
 

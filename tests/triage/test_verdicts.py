@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from alertsieve.times import DAY, SECOND
-from tests.support.site import line, next_day, steady
+from tests.support.site import MODELS_ALONE, line, next_day, steady
 
 A_DAY = DAY // SECOND
 UNJUDGED, REMEMBERED = ("review", "no-model"), ("suppress", "label")
@@ -83,6 +83,7 @@ def test_the_audit_takes_its_share(sqlite_site):
 
 
 def test_a_model_hides_new_hosts_noise_and_no_attack(site):
+    site.configure(MODELS_ALONE)
     site.learn()
     verdicts = Counter(
         zip((bool(alert.attack_type) for alert in next_day()), site.ingest(next_day()), strict=True)
@@ -108,6 +109,7 @@ def test_a_model_abstains_on_an_unseen_signature_and_on_a_flood(sqlite_site):
 )
 def test_a_model_shows_an_inside_host_that_sends_what_had_only_come_from_outside(sqlite_site, home, turned):
     site, server = sqlite_site, "192.0.2.1" if home else "10.20.0.10"
+    site.configure(MODELS_ALONE)
     site.config.write_text(f"{home}\n{site.config.read_text()}")
     knocks = [line(at * 200, sid=7, src=f"198.51.100.{at % 40}", dst=server) for at in range(400)]
     site.ingest(knocks)

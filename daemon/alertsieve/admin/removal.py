@@ -8,7 +8,7 @@ import polars as pl
 from sqlalchemy import Connection
 
 from alertsieve import times
-from alertsieve.features.levels import group_rates
+from alertsieve.features.levels import named, unpack
 from alertsieve.feedback import audit, ranges
 from alertsieve.training import examples
 from alertsieve_db.admin import removing
@@ -82,7 +82,7 @@ def _record_ranges(connection: Connection, alerts: pl.DataFrame) -> None:
 
 def _update_groups(connection: Connection, alerts: pl.DataFrame) -> None:
     gone = (
-        alerts.with_columns(**group_rates(alerts["context"]))
+        alerts.with_columns(**named(unpack(alerts["context"])))
         .group_by("group_id")
         .agg(pl.when(_UNLABELLED).then(pl.col("minute", "hour")).max(), pl.len(), pl.sum("is_open"))
     )

@@ -26,14 +26,17 @@ SECTIONS = {
         "label.label label.undo label.resolve label.release"
     ),
     "Hide": "rules.mute rules.unmute rules.rules rules.suppression",
-    "Learn": "train.train models.models train.replay experiment.experiment",
+    "Learn": (
+        "learning.patterns.patterns learning.train.train learning.models.models learning.train.replay "
+        "learning.experiment.experiment"
+    ),
     "Report": "report.report report.sql export.tune export.export ingest.parse",
     "Operate": (
         "status.status status.check status.install upkeep.upgrade upkeep.grants upkeep.prune upkeep.backup "
         "upkeep.restore upkeep.move upkeep.forget ingest.rejects completion.completion"
     ),
 }
-MODULES = {name: module for module, name in re.findall(r"(\w+)\.(\w+)", " ".join(SECTIONS.values()))}
+MODULES = {name: module for module, name in re.findall(r"(\S+)\.(\w+)", " ".join(SECTIONS.values()))}
 
 
 class _Main(click.Group):
@@ -63,7 +66,7 @@ class _Main(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in SECTIONS.items():
-            names = re.findall(r"\.(\w+)", commands)
+            names = re.findall(r"(\w+)(?: |$)", commands)
             with formatter.section(title):
                 formatter.write_dl(
                     [(f"{name:12}", self.get_command(ctx, name).get_short_help_str(62)) for name in names]
@@ -72,7 +75,7 @@ class _Main(click.Group):
 
 @cache
 def _docstrings(module: str) -> dict[str, str | None]:
-    source = ast.parse((Path(__file__).parent / "commands" / f"{module}.py").read_bytes())
+    source = ast.parse((Path(__file__).parent / "commands" / f"{module.replace('.', '/')}.py").read_bytes())
     return {node.name: ast.get_docstring(node) for node in source.body if isinstance(node, ast.FunctionDef)}
 
 

@@ -36,10 +36,12 @@ class Triage(Section, frozen=True, kw_only=True):
     audit_key: str = ""
     memory_min_alerts: Annotated[int, Meta(ge=1)] = 50
     memory_lasts: str = "30d"
+    patterns: bool = True
+    pattern_lasts: str = "30d"
     incident_lasts: str = "1d"
 
     def __post_init__(self) -> None:
-        self.check_durations("memory_lasts", "incident_lasts")
+        self.check_durations("memory_lasts", "pattern_lasts", "incident_lasts")
 
 
 class Training(Section, frozen=True, kw_only=True):

@@ -39,7 +39,7 @@ def run_demo(say: Callable[[str], None]) -> None:
         log = Path(folder) / "alert_fast.txt"
         log.write_text("".join(alert.line for alert in history))
         sources = watches(config, [str(log)])
-        stored = ingest(database, sources, config.triage).stored
+        stored = ingest(database, sources, config).stored
         say(
             f"1. ingest  two days of Snort alerts: {stored.alerts:,} stored, "
             f"{stored.count('review'):,} to review"

@@ -17,7 +17,13 @@ from alertsieve_db.queries.filters import Filter
 from alertsieve_db.queries.row_dicts import add_attachments
 from alertsieve_db.schema.decisions import Decision
 
-_COLUMNS = (*fields.columns(payloads=True), "ordinal", "context", "rule_id", "lapse", "cause", "repeats")
+_COLUMNS = (
+    *fields.columns(payloads=True),
+    "ordinal",
+    "context",
+    "repeats",
+    *("rule_id", "pattern_id", "lapse", "cause", "veto"),
+)
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,9 @@ class Details(fields.Alert):
     decision: Decision = unlisted()
     cause: int | None = unlisted()
     lapse: int | None = unlisted()
+    veto: int | None = unlisted()
     rule_id: int | None = unlisted()
+    pattern_id: int | None = unlisted()
     repeats: int | None = unlisted()
     context: bytes = unlisted()
 

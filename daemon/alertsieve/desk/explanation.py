@@ -1,23 +1,28 @@
 """Why an alert got its verdict, and the labelled alerts that are most like it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
 from sqlalchemy import Connection
 
 from alertsieve import times
+from alertsieve.config.settings import Triage
 from alertsieve.desk.details import Details
+from alertsieve.desk.patterns import Pattern, find_pattern
 from alertsieve.features.catalogue import CONTEXT, FEATURES
 from alertsieve.features.levels import STEPS_PER_DOUBLING, from_level, unpack
+from alertsieve.patterns.hindsight import ORIGIN as HINDSIGHT
 from alertsieve.serialising import fields
 from alertsieve.serialising.results import from_row
 from alertsieve.times import Time
 from alertsieve.triage import model_archive, verdicts
 from alertsieve.triage.memory import LAPSE_WORDS
 from alertsieve.triage.rules import Rule
-from alertsieve_db.queries import models
+from alertsieve_db.queries import hindsight, models
 from alertsieve_db.queries.desk import history, rules
 from alertsieve_db.queries.row_dicts import RowDict
+from alertsieve_db.schema.decisions import Cause
 
 NEAREST = 5
 # What each difference adds to a distance. A context that differs twofold throughout adds 1.
@@ -98,13 +103,15 @@ class Explanation:
     model_id: int | None
     model_kind: str | None
     threshold: float | None
+    # The pattern that hid it, or that was in force and did not, as it now stands.
+    pattern: Pattern | None
     why: tuple[str, ...]
     contributions: tuple[Contribution, ...]
     rules: tuple[FuzzyRule, ...]
     nearest: tuple[Neighbour, ...]
 
 
-def explain(connection: Connection, alert: Details) -> Explanation:
+def explain(connection: Connection, alert: Details, settings: Triage) -> Explanation:
     model, moved, fired = model_archive.usable(models.data(connection, alert.model_id or 0)), [], []
     if model:
         inputs = model.inputs(alert.as_frame(), unpack(pl.Series([alert.context], dtype=pl.Binary)))[0]
@@ -114,12 +121,17 @@ def explain(connection: Connection, alert: Details) -> Explanation:
         if hasattr(model.scorer, "firing_rules"):
             fired = model.scorer.firing_rules(inputs, model.input_keys, MOST_REASONS)
     threshold = model.threshold if model else None
+    pattern = find_pattern(connection, alert.pattern_id, settings) if alert.pattern_id else None
     return from_row(
         Explanation,
         vars(alert),
         model_kind=model and model.kind,
         threshold=threshold,
-        why=_sentences(alert, _deciding_row(connection, alert, threshold)),
+        pattern=pattern,
+        why=(
+            *_sentences(alert, _deciding_row(connection, alert, threshold), pattern),
+            *_release(connection, alert),
+        ),
         contributions=tuple(moved),
         rules=tuple(FuzzyRule(text, round(strength, 4)) for text, strength in fired),
         nearest=nearest_labelled(connection, alert),
@@ -131,6 +143,8 @@ def _deciding_row(connection: Connection, alert: Details, threshold: float | Non
     return verdicts.row_of(alert.decision, alert.cause, scored=alert.score is not None).words.format(
         rule=alert.rule_id and _rule(connection, alert.rule_id),
         src=alert.src,
+        pattern=alert.pattern_id,
+        veto=verdicts.VETO_WORDS.get(alert.veto or 0),
         scored=f"model {alert.model_id} scored it {alert.score or 0:.3g}",
         threshold="its threshold" if threshold is None else f"its threshold of {threshold:.3g}",
     )
@@ -144,20 +158,32 @@ def _rule(connection: Connection, rule_id: int) -> str:
     )
 
 
-def _sentences(alert: Details, cause: str) -> tuple[str, ...]:
+def _sentences(alert: Details, cause: str, pattern: Pattern | None) -> tuple[str, ...]:
     if alert.would_suppress:
         sentences = [f"It would have been suppressed: {cause}.", _WITHHELD[alert.reason]]
     else:
         sentences = [f"{_OPENINGS[alert.verdict]}: {cause}."]
     if alert.lapse:
         sentences.append(f"Its group's false-positive label did not hide it: {LAPSE_WORDS[alert.lapse]}.")
+    if pattern and "pattern" in (alert.reason, alert.would_suppress):
+        sentences.append(pattern.sentence)
+    elif alert.veto:
+        opening = f"Pattern {pattern.id} did not hide it" if pattern else "What is new"
+        if pattern or alert.cause != Cause.SIGN:
+            sentences.append(f"{opening}: {verdicts.VETO_WORDS[alert.veto]}.")
     if alert.predicted_type:
         sentences.append(f"Of the known attacks, it is most like {alert.predicted_type}.")
     if alert.original:
         sentences.append("It is an original attack: its behaviour is unlike that of the known ones.")
-    if alert.released:
-        sentences.append("It has since been released to the queue and the outputs.")
     return tuple(sentences)
+
+
+def _release(connection: Connection, alert: Details) -> Iterator[str]:
+    if action := hindsight.release_of(connection, alert.id):
+        why = {"drop": f", when {action['who']} dropped {action['note']}"}.get(action["kind"], "")
+        if action["source"] == HINDSIGHT:
+            why = f", in hindsight: {action['note']}"
+        yield f"It has since been released to the queue and the outputs{why}."
 
 
 def _contribution(key: str, value: float, weight: float) -> Contribution:

@@ -13,7 +13,7 @@ from alertsieve.times import Time
 from alertsieve.triage import verdicts
 from alertsieve.triage.memory import LAPSE_WORDS
 from alertsieve_db.queries.row_dicts import RowDict
-from alertsieve_db.schema.decisions import Decision
+from alertsieve_db.schema.decisions import FIRST_SIGN, Decision
 
 # A trend is a last hour this many times above or below the group's average.
 TREND_FACTOR = 3
@@ -97,6 +97,8 @@ def _why_open(group: RowDict, decision: Decision) -> str | None:
     if group["open_released"]:
         return "reopened: suppressed alerts were released"
     cause = _WITHHELD.get(decision.reason) or verdicts.row_of(decision).remark
+    if (group["open_lapse"] or 0) >= FIRST_SIGN:
+        cause = cause or verdicts.VETO_WORDS[group["open_lapse"]]
     lapse = LAPSE_WORDS.get(group["open_lapse"])
     if not group["was_closed"]:
         return cause

@@ -53,6 +53,8 @@ class Surroundings(NamedTuple):
     levels: NDArray[np.uint8]
     # The sensor's clock at each alert, in microseconds.
     clock: Ints
+    # How long ago the destination first was one, in microseconds.
+    dst_age: Ints
 
 
 class SnapshotError(Exception):
@@ -79,19 +81,21 @@ class Context:
         ends = alerts.select("signature_key", SRC_END, DST_END)
         signature, source, destination = (_keys(column) for column in ends)
         levels = np.empty((alerts.height, len(CONTEXT)), np.uint8)
-        clock = np.empty(alerts.height, np.int64)
+        clock, dst_age = np.empty((2, alerts.height), np.int64)
         repeats = alerts["repeats"].fill_null(1).to_numpy() if alerts["repeats"].count() else None
         for start in range(0, alerts.height, MAX_ROWS):
             rows = slice(start, start + MAX_ROWS)
             clock[rows] = self.clock.advance(times[rows])
             weights = None if repeats is None else repeats[rows]
-            values = self._measure(clock[rows], signature[rows], source[rows], destination[rows], weights)
+            values, dst_age[rows] = self._measure(
+                clock[rows], signature[rows], source[rows], destination[rows], weights
+            )
             levels[rows] = to_levels(values).T
-        return Surroundings(levels, clock * 1000)
+        return Surroundings(levels, clock * 1000, dst_age * 1000)
 
     def _measure(
         self, clock: Ints, signatures: Ints, sources: Ints, destinations: Ints, alerts: Ints | None
-    ) -> NDArray[np.float32]:
+    ) -> tuple[NDArray[np.float32], Ints]:
         pairs = _combine(sources, destinations)
         group = self._tallies["group"].add(_combine(pairs, signatures), clock, (alerts, alerts, alerts))
         # Counting only a group's first alert in each bucket of time counts groups rather than alerts.
@@ -110,7 +114,7 @@ class Context:
         source = self._tallies["source"].add(sources, clock, host_marks)
         destination = self._tallies["destination"].add(destinations, clock, host_marks)
         signature = self._tallies["rule"].add(signatures, clock, (alerts, alerts, group_in_hour))
-        return np.vstack(
+        values = np.vstack(
             [
                 *(group.counts, group.total, group.age_ms, group.gap_ms),
                 *(pair.counts, source.counts, destination.counts),
@@ -118,6 +122,7 @@ class Context:
             ],
             dtype=np.float32,
         )
+        return values, destination.age_ms
 
     def dump(self) -> bytes:
         buffer = io.BytesIO()

@@ -8,6 +8,13 @@ from alertsieve.features.catalogue import CONTEXT, keys
 
 STEPS_PER_DOUBLING = 8
 
+# The levels that triage itself goes by, under its names for them.
+_NAMED = {
+    "minute": "group_minute",
+    "hour": "group_hour",
+    "src_peers": "src_peers_hour",
+    "dst_peers": "dst_peers_hour",
+}
 GROUP_MINUTE, GROUP_HOUR = map(keys(CONTEXT).index, ("group_minute", "group_hour"))
 
 
@@ -32,10 +39,10 @@ def unpack(context: pl.Series) -> NDArray[np.uint8]:
     return context.bin.reinterpret(dtype=pl.Array(pl.UInt8, len(CONTEXT))).to_numpy()
 
 
-def group_rates(context: pl.Series) -> dict[str, pl.Series]:
-    """The levels of each alert's group over a `minute` and an `hour`."""
-    levels = unpack(context).reshape(-1, len(CONTEXT))
-    return {"minute": pl.Series(levels[:, GROUP_MINUTE]), "hour": pl.Series(levels[:, GROUP_HOUR])}
+def named(levels: NDArray[np.uint8]) -> dict[str, pl.Series]:
+    """The rate of each alert's group in a `minute` and an `hour`, and its `src_peers` and `dst_peers`."""
+    rows = levels.reshape(-1, len(CONTEXT))
+    return {name: pl.Series(rows[:, keys(CONTEXT).index(key)]) for name, key in _NAMED.items()}
 
 
 def usual_level(peak: pl.Expr, window: int, watched: pl.Expr) -> pl.Expr:

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from alertsieve_db.queries.desk import summaries
 from alertsieve_db.queries.filters import address_key
+from alertsieve_db.queries.ingest import streams
 
 PRIVATE = (
     *("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "169.254.0.0/16", "127.0.0.0/8"),
@@ -34,6 +35,17 @@ class Side(IntEnum):
 def address_keys(addresses: pl.Series) -> pl.Series:
     """`address_key` of a column that has no nulls."""
     return pl.Series(list(map(address_key, addresses.to_list())), dtype=pl.String)
+
+
+def networks_of(addresses: pl.Series) -> pl.Series:
+    """The /24 of each address, or in IPv6 its /64."""
+    networks = addresses.str.strip_chars_end("0123456789") + "0/24"
+    if (at := addresses.str.contains(":", literal=True).arg_true()).is_empty():
+        return networks
+    long = addresses.gather(at)
+    return networks.scatter(
+        at, long.replace({each: str(ip_network((each, 64), strict=False)) for each in long.unique()})
+    )
 
 
 class Networks:
@@ -74,8 +86,12 @@ class Home:
         )
 
 
-def find_home(connection: Connection, configured: tuple[str, ...] | None) -> Home:
-    if configured:
+def find_home(connection: Connection, configured: tuple[str, ...] | None = None) -> Home:
+    """The networks that are `configured` here, or else for any of the sensors, or else those worked out."""
+    of_sensors = {
+        network for setting in streams.home_settings(connection).values() for network in setting.split(",")
+    }
+    if configured := configured or tuple(sorted(of_sensors)):
         return Home(configured, configured=True)
     inferred = infer(summaries.newest_pairs(connection, NEWEST_GROUPS))
     return Home(PRIVATE + inferred, configured=False, inferred=inferred)

@@ -39,10 +39,10 @@ _NUMBERS = {
     .fill_null(value=False),
 }
 _NAMES = {
-    Part.HOST: _member("hostname"),
+    Part.HOST: _member("hostname|http_host"),
     Part.DNS_NAME: _member("rrname|destinationDnsDomain").str.strip_suffix("."),
     Part.TLS_NAME: _member("sni"),
-    Part.FILE: _shape(_member("filename|fname|fileName")),
+    Part.FILE: _shape(_member("filename|fname|fileName|attachment_name")),
 }
 # A proxy, and CEF, give the whole URL.
 _ORIGIN = r"^[a-z]+://([^/]*)"

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from alertsieve import times
 from alertsieve.feedback import labels_in_force
+from alertsieve.patterns.learning import learn
 from alertsieve.triage.memory import usual_rates
 from alertsieve_db.database import Database
 from alertsieve_db.queries import control, selection
@@ -32,6 +33,8 @@ class Action:
     def __init__(self, connection: Connection, action_id: int) -> None:
         self.connection, self.id = connection, action_id
         self.released = 0
+        # The families whose patterns it may narrow.
+        self.doubted: list[str] = []
 
     @classmethod
     @contextmanager
@@ -41,7 +44,10 @@ class Action:
             signed = {"who": author.who, "source": author.origin, "note": author.note, "at": author.at}
             action = cls(connection, labels.begin_action(connection, kind=kind, **details, **signed))
             yield action
-            labels_in_force.save(connection, action.groups, action.entries, action.spans)
+            action.save()
+            # Whatever narrows a pattern does so in the same transaction.
+            if action.doubted:
+                learn(connection, action.doubted)
             if kind in {"label", "undo"}:
                 control.labels_changed(connection)
 
@@ -62,6 +68,9 @@ class Action:
     def read_history(self) -> None:
         self.entries = labels.standing_entries(self.connection, self.groups["group_id"])
         self.spans = labels_in_force.spans_in_force(self.entries)
+
+    def save(self) -> None:
+        labels_in_force.save(self.connection, self.groups, self.entries, self.spans)
 
     def suppressed_in(self, group_ids: pl.Series, *columns: str) -> pl.DataFrame:
         hiding = self.groups.filter(

@@ -1,4 +1,4 @@
-"""What the labelled audit sample says of the alerts that models and analyst memory hide."""
+"""What the labelled audit sample says of the alerts that models, patterns and analyst memory hide."""
 
 import json
 from dataclasses import dataclass
@@ -40,12 +40,13 @@ class Sample:
             self.stands_for * high,
         )
 
-    def describe(self) -> str:
+    def describe(self, subject: str = "it") -> str:
         if not self.labelled:
             return _unknown(self.audited)
         found, low, high = self.true_hidden()
         return (
-            f"{found:,.0f} of the {self.stands_for:,} that it hid (95% interval {low:,.0f} to {high:,.0f}), "
+            f"{found:,.0f} of the {self.stands_for:,} that {subject} hid "
+            f"(95% interval {low:,.0f} to {high:,.0f}), "
             f"from {_evidence(self.found_true, self.labelled, self.audited)}"
         )
 
@@ -103,10 +104,18 @@ def periods(connection: Connection) -> list[Period]:
 
 
 def of_memory(connection: Connection) -> Sample | None:
-    """The sample of what analyst memory hid, or None if it has lately hidden nothing."""
+    return _recent_sample(connection, Decision.AUDIT_LABEL, Decision.SUPPRESS_LABEL)
+
+
+def of_patterns(connection: Connection) -> Sample | None:
+    return _recent_sample(connection, Decision.AUDIT_PATTERN, Decision.SUPPRESS_PATTERN)
+
+
+def _recent_sample(connection: Connection, audit: Decision, hidden: Decision) -> Sample | None:
+    """The sample of what a decision hid, or None if it has lately hidden nothing."""
     for period in audits.recent_periods(connection, DAYS, 0, selection.last_alert_id(connection))[-1:]:
-        if audits.count_decided(connection, Decision.SUPPRESS_LABEL, period):
-            return _sample(connection, Decision.AUDIT_LABEL, Decision.SUPPRESS_LABEL, period)
+        if audits.count_decided(connection, hidden, period):
+            return _sample(connection, audit, hidden, period)
     return None
 
 

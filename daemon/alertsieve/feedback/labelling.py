@@ -1,4 +1,4 @@
-"""All that an analyst can do: label, note, resolve, release, undo and mute. Front ends come only here."""
+"""All that an analyst can do: label, note, resolve, release, undo, mute and drop. Front ends come here."""
 
 from dataclasses import dataclass, replace
 
@@ -7,15 +7,17 @@ import polars as pl
 from alertsieve import times
 from alertsieve.config.settings import Triage
 from alertsieve.errors import UserError
-from alertsieve.feedback import audit, ranges, targets, undoing
+from alertsieve.feedback import audit, ranges, targets, teaching, undoing
 from alertsieve.feedback.actions import Action, Author
 from alertsieve.feedback.targets import Coverage, Target
-from alertsieve.feedback.vouching import store_subjects
+from alertsieve.patterns import hindsight
 from alertsieve.text import counted
 from alertsieve.triage.rules import Rule
 from alertsieve_db.database import Database
+from alertsieve_db.queries import patterns
 from alertsieve_db.queries.desk import labels, rules
 from alertsieve_db.queries.filters import Filter
+from alertsieve_db.queries.ingest import streams
 
 
 @dataclass(frozen=True)
@@ -34,13 +36,20 @@ class AllSparedError(UserError):
 
 
 def label(database: Database, target: Target, author: Author) -> tuple[Outcome, Coverage]:
-    """Record a target's labels. Hidden alerts that are found true are released."""
+    """Record a target's labels. What is found true is released, as is what its hosts lately had hidden."""
+    teaching.read_older_labels(database)
     with Action.begin(database, "label", author, seen=target.seen) as action:
         covered = _record(action, target, author)
         found_true = action.spans.filter("is_true", pl.col("action_id") == action.id)
         action.release(ranges.with_range(action.suppressed_in(found_true["group_id"]), found_true))
-    outcome = Outcome(action.id, covered.alerts, covered.groups, action.released, audit.enforce(database))
-    store_subjects(database, action.groups["group_id"].to_list())
+        if found_true.height:
+            hindsight.after_true_label(action.connection, action.id, found_true, author.at)
+            own = action.groups.join(found_true, on="group_id", how="semi")
+            action.doubted = own["family"].unique().to_list()
+    released = action.released + hindsight.release_due(database)
+    outcome = Outcome(action.id, covered.alerts, covered.groups, released, audit.enforce(database))
+    if covered.false:
+        teaching.teach(database, action.groups)
     return outcome, covered
 
 
@@ -95,6 +104,20 @@ def release_muted(database: Database, mute_id: int, author: Author) -> Outcome:
         return _release(action, labels.suppressed_by_rule(action.connection, mute_id))
 
 
+def drop_pattern(database: Database, pattern_id: int, author: Author) -> Outcome:
+    """End a pattern, and bring back all that it hid. Only later labels count towards another."""
+    note = ": ".join(filter(None, (f"pattern {pattern_id}", author.note)))
+    with Action.begin(database, "drop", replace(author, note=note)) as action:
+        if not (found := patterns.listed(action.connection, pattern_id)):
+            raise UserError(f"there is no pattern {pattern_id}: `alertsieve patterns` lists them")
+        patterns.drop(action.connection, pattern_id, action.id)
+        action.doubted = [found[0]["family"]]
+        # No batch may hide another alert between this search and the end of the pattern.
+        streams.lock_all_sensors(action.connection)
+        match = patterns.narrowing(action.connection, action.doubted)
+        return _release(action, labels.suppressed_by_pattern(action.connection, match, pattern_id))
+
+
 def _release(action: Action, suppressed: pl.DataFrame) -> Outcome:
     action.lock(suppressed["group_id"])
     action.read_history()
@@ -112,6 +135,7 @@ def undo(database: Database, author: Author, settings: Triage, action_id: int | 
             if action_id is None
             else f"action {action_id} is not a label, note or resolution that still stands"
         )
+    teaching.read_older_labels(database)
     with Action.begin(database, "undo", author, undoes=undone["id"]) as action:
         entries = labels.entries_of_action(action.connection, undone["id"])
         undoing.take_back(action, undone, entries, settings)

@@ -13,7 +13,14 @@ from alertsieve_db.queries.desk import labels
 
 LIST_ORIGIN = "darpa"
 # What `save` needs of each group.
-GROUP_COLUMNS = ("group_id", "alert_count", "suppressed_count", "open_count", "open_released")
+GROUP_COLUMNS = (
+    "group_id",
+    "family",
+    "alert_count",
+    "suppressed_count",
+    "open_count",
+    "open_released",
+)
 # An alert dated in the future must not make a label last longer.
 VOUCHED_TIME = pl.min_horizontal("last_time", "at")
 
@@ -36,6 +43,7 @@ def summaries(entries: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
         true_count=(ranges.size() * _TRUE).sum(),
         false_count=(ranges.size() * _FALSE).sum(),
         true_action=pl.when(_TRUE).then("action_id").max(),
+        false_action=pl.when(_FALSE).then("action_id").max(),
         true_labelled_at=pl.when(_TRUE).then("at").max(),
         last_true_time=pl.when(_TRUE).then("last_time").max(),
         last_false_time=pl.when(_FALSE).then(VOUCHED_TIME).max(),
@@ -46,7 +54,8 @@ def summaries(entries: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
 
 def save(connection: Connection, groups: pl.DataFrame, entries: pl.DataFrame, spans: pl.DataFrame) -> None:
     """Store what the standing `entries` of some groups imply. Releases must be stored first."""
-    labels.replace_derived(connection, groups["group_id"], spans, summaries(entries, spans))
+    labelled = summaries(entries, spans).join(groups.select("group_id", "family"), on="group_id")
+    labels.replace_derived(connection, groups["group_id"], spans, labelled)
     removed = removing.removed_from(connection, groups["group_id"])
     counted = groups.join(_closed(entries, removed), on="group_id", how="left").join(
         _open_releases(labels.releases_in(connection, groups["group_id"]), entries, removed),

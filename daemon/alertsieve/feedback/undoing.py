@@ -4,29 +4,38 @@ import polars as pl
 from sqlalchemy import RowMapping
 
 from alertsieve.config.settings import Triage
-from alertsieve.features.levels import group_rates
-from alertsieve.features.subjects import COLUMNS
+from alertsieve.features.levels import named, unpack
+from alertsieve.features.subjects import COLUMNS, subjects
 from alertsieve.feedback import labels_in_force, ranges
 from alertsieve.feedback.actions import Action
-from alertsieve.feedback.vouching import Vouched
+from alertsieve.feedback.vouching import GroupSubjects
+from alertsieve.patterns.learning import learn
+from alertsieve.patterns.matching import Patterns, misfit
+from alertsieve.patterns.signs import spreading
 from alertsieve.triage import memory
-from alertsieve_db.queries import models, selection
+from alertsieve_db.queries import control, models, selection
 from alertsieve_db.queries.desk import labels
 from alertsieve_db.queries.filters import Filter
+from alertsieve_db.queries.patterns import narrowing
 from alertsieve_db.schema.decisions import Decision
 
 _FALSE = ~pl.col("is_true")
-_BY_LABEL, _BY_MODEL = (
-    pl.col("decision") == int(decision) for decision in (Decision.SUPPRESS_LABEL, Decision.SUPPRESS_MODEL)
+_BY_LABEL, _BY_PATTERN, _BY_MODEL = (
+    pl.col("decision") == int(decision)
+    for decision in (Decision.SUPPRESS_LABEL, Decision.SUPPRESS_PATTERN, Decision.SUPPRESS_MODEL)
 )
 
 
 def take_back(action: Action, undone: RowMapping, entries: pl.DataFrame, settings: Triage) -> None:
     """Release what was hidden only because of the `undone` action, whose ranges are `entries`."""
     taught = _suppressed_by_later_models(action, undone)
-    action.lock(pl.concat([entries["group_id"], taught["group_id"]]))
-    action.read_history()
     false = entries.filter(_FALSE)
+    generalised = _suppressed_since(action, false)
+    action.lock(pl.concat(each["group_id"] for each in (entries, taught, generalised)))
+    action.read_history()
+    if undone["kind"] == "label":
+        action.save()
+        learn(action.connection, action.groups["family"].unique())
     true_again = _true_again(action, entries, undone["kind"])
     suppressed = action.suppressed_in(
         pl.concat([false["group_id"], true_again["group_id"]]), "time", "context"
@@ -34,6 +43,7 @@ def take_back(action: Action, undone: RowMapping, entries: pl.DataFrame, setting
     still_false = action.spans.filter(_FALSE)
     found = [
         taught,
+        _outside_patterns(action, generalised, settings),
         _unvouched(
             suppressed.filter(_BY_LABEL).join(false, on="group_id", how="semi"), still_false, settings
         ),
@@ -54,6 +64,41 @@ def _suppressed_by_later_models(action: Action, undone: RowMapping) -> pl.DataFr
         action.connection, Filter(signature=tuple(keys)), "model_id", "signature_key"
     )
     return suppressed.filter(_BY_MODEL, pl.col("model_id").is_in(pupils), pl.col("signature_key").is_in(keys))
+
+
+def _suppressed_since(action: Action, false: pl.DataFrame) -> pl.DataFrame:
+    """What patterns and models have hidden of these ranges' signatures, since their groups began."""
+    match = Filter(groups=tuple(false["group_id"].unique()))
+    groups = selection.find_groups(action.connection, match, ["family", "first_alert_id"])
+    since = groups.group_by("family").agg(pl.min("first_alert_id"))
+    match = narrowing(action.connection, since["family"].to_list())
+    hidden = labels.suppressed_alerts(action.connection, match, "family").filter(_BY_PATTERN | _BY_MODEL)
+    return hidden.join(since, on="family").filter(pl.col("id") > pl.col("first_alert_id"))
+
+
+def _outside_patterns(action: Action, suppressed: pl.DataFrame, settings: Triage) -> pl.DataFrame:
+    """The alerts without a label that the patterns, as they now are, would not let be hidden."""
+    patterns, kept = Patterns(), [suppressed["id"].clear()]
+    patterns.refresh(action.connection, control.read(action.connection))
+    columns = {"id", "decision", "context", "is_true", "family", *selection.BATCH_COLUMNS, *COLUMNS}
+    for batch in selection.alert_batches(
+        action.connection, Filter(ids=tuple(suppressed["id"].sort())), sorted(columns)
+    ):
+        facts = batch.hstack(patterns.place(batch).drop("family"))
+        facts = facts.with_columns(
+            **patterns.subject_facts(subjects(batch), facts["pattern_id"]),
+            **named(unpack(batch["context"])),
+            # Only the undo is in question: not the pattern's age, a peer's, or a model's score.
+            time="pattern_time",
+            latest="pattern_time",
+            score=pl.lit(None, pl.Float32),
+            known=False,
+            dst_age=pl.lit(None, pl.Int64),
+        )
+        by_pattern = pl.col("is_active") & misfit(settings.pattern_lasts).is_null()
+        holds = pl.when(_BY_PATTERN).then(by_pattern).otherwise(pl.col("pattern_part").is_null())
+        kept.append(facts.filter((holds & spreading().is_null()) | pl.col("is_true").is_not_null())["id"])
+    return suppressed.filter(~pl.col("id").is_in(pl.concat(kept).implode()))
 
 
 def _true_again(action: Action, entries: pl.DataFrame, kind: str) -> pl.DataFrame:
@@ -91,7 +136,7 @@ def _unvouched(suppressed: pl.DataFrame, false: pl.DataFrame, settings: Triage) 
     facts = suppressed.sort("ordinal").join_asof(
         so_far, left_on="ordinal", right_on="last_ordinal", by="group_id", check_sortedness=False
     )
-    facts = facts.with_columns(**group_rates(facts["context"]), true_count=0, latest="time", new_part=None)
+    facts = facts.with_columns(**named(unpack(facts["context"])), true_count=0, latest="time", new_part=None)
     return facts.filter(~memory.remembered(memory.lapse(settings)))
 
 
@@ -99,9 +144,11 @@ def _with_new_subjects(action: Action, suppressed: pl.DataFrame, false: pl.DataF
     """The alerts that no remaining label covers, and whose subject none of them saw."""
     covered = ranges.with_range(suppressed.select("id", "group_id", "ordinal"), false.select(ranges.KEYS))
     ids = suppressed.join(false, on="group_id", how="semi").join(covered, on="id", how="anti")["id"]
-    columns, vouched = ["id", "group_id", *COLUMNS], Vouched()
+    columns, vouched = ["id", "group_id", *COLUMNS], GroupSubjects()
     new = [
-        batch["id"].filter(vouched.new_parts(action.connection, batch).is_not_null())
+        batch["id"].filter(
+            vouched.new_parts(action.connection, subjects(batch), batch["group_id"]).is_not_null()
+        )
         for batch in selection.alert_batches(action.connection, Filter(ids=tuple(ids.sort())), columns)
     ]
     return suppressed.filter(pl.col("id").is_in(pl.concat([ids.clear(), *new]).implode()))

@@ -1,116 +1,91 @@
-"""The subjects that a group's false labels vouch for, and the alerts that bring a new one."""
+"""Reading what a group's false labels saw, and holding alerts against it."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
-import numpy as np
 import polars as pl
 from sqlalchemy import Connection
 
+from alertsieve.features import levels
 from alertsieve.features.subjects import COLUMNS, subjects
 from alertsieve.feedback import ranges
+from alertsieve.triage import vouched
 from alertsieve_db.database import Database
 from alertsieve_db.queries import selection
 from alertsieve_db.queries.desk import label_subjects
 from alertsieve_db.queries.filters import Filter
-from alertsieve_db.schema.decisions import Part
+from alertsieve_db.schema.decisions import Decision, Veto
 
 # A label vouches for so many of its newest alerts in a group, and for as many of those that were shown.
 MOST_READ = 2000
-# One connection or lookup often raises a few alerts, so a value within so many counts as seen once.
-ONE_OCCASION = 10
-# A part varies freely if this many of its values were seen just once, and they are this share of the alerts.
-FREE_VALUES, FREE_SHARE = 10, 0.1
 # Past this many values, it starts again with those of the groups at hand.
 MOST_HELD = 1_000_000
 
-# A higher number is milder, so the lowest that was labelled vouches for those above it.
-_ORDERED = [int(Part.PRIORITY), int(Part.BLOCKED)]
-_LOWEST, _HIGHEST = -(2**63), 2**63 - 1
-_LABEL, _PART = ["group_id", "action_id"], ["group_id", "part"]
-# One number for a part of a group, and one for a value of it: one column is quick to search.
-_SLOT = (pl.col("group_id") * 256 + pl.col("part")).alias("slot")
-_KEY = _SLOT * 0x2545F4914F6CDD1D + pl.col("value")
+_LABEL = ["group_id", "action_id"]
+_COLUMNS = ("id", "decision", "veto", "context", *COLUMNS)
+_CONTEXTS = {
+    "fan_out": pl.max("src_peers"),
+    "convergence": pl.when(pl.col("veto") == int(Veto.CONVERGENCE)).then("dst_peers").max(),
+    "in_incident": (pl.col("decision") == int(Decision.REVIEW_INCIDENT)).any(),
+}
 
 
-class Vouched:
+class GroupSubjects:
     """Holds what it has read, so make another when the labels change."""
 
     def __init__(self) -> None:
-        self._forget()
-
-    def _forget(self) -> None:
-        # Both are sorted, so that a small batch costs little however much is held.
-        self._values = pl.Series([_HIGHEST])
-        # Any value of a part from its `floor` up is vouched for.
-        self._floors = pl.DataFrame({"slot": [_HIGHEST], "floor": [_HIGHEST]})
+        self._vouched = vouched.Vouched()
         self._groups: set[int] = set()
 
-    def new_parts(self, connection: Connection, alerts: pl.DataFrame) -> pl.Series:
-        """For alerts of groups that have a false label, the most telling Part that is new, or null."""
-        self._load(connection, alerts["group_id"].unique().to_list())
-        found = subjects(alerts)
-        found = found.with_columns(alerts["group_id"].gather(found["row"])).with_columns(_SLOT, key=_KEY)
-        floors = self._floors[self._floors["slot"].search_sorted(found["slot"], "left")]
-        rest = found.filter((floors["slot"] != found["slot"]) | (found["value"] < floors["floor"]))
-        new = rest.filter(self._values.gather(self._values.search_sorted(rest["key"], "left")) != rest["key"])
-        parts = np.zeros(alerts.height, np.int64)
-        np.maximum.at(parts, new["row"].to_numpy(), new["part"].to_numpy())
-        return pl.Series(parts).scatter(np.flatnonzero(parts == 0), None)
+    def new_parts(self, connection: Connection, found: pl.DataFrame, group_ids: pl.Series) -> pl.Series:
+        """`Vouched.new_parts`, where `group_ids` is null for an alert whose group has no false label."""
+        self._load(connection, group_ids.unique().drop_nulls().to_list())
+        return self._vouched.new_parts(found, group_ids)
 
     def _load(self, connection: Connection, group_ids: list[int]) -> None:
         if self._groups.issuperset(group_ids):
             return
-        if len(self._values) > MOST_HELD:
-            self._forget()
+        if len(self._vouched) > MOST_HELD:
+            self._vouched, self._groups = vouched.Vouched(), set()
         wanted = sorted(set(group_ids) - self._groups)
         seen = label_subjects.standing(connection, wanted)
         # Their labels are from an older release, or an undo has put them back in force.
-        if unread := sorted(set(wanted) - set(seen["group_id"].to_list())):
-            label_subjects.save(connection, _read_labels(connection, unread))
+        unread = sorted(set(wanted) - set(seen["group_id"].to_list()))
+        if unread and (read := _read_labels(connection, unread)):
+            label_subjects.save(connection, *read)
             seen = label_subjects.standing(connection, wanted)
-        self._values = pl.concat([self._values, seen.select(_KEY).to_series()]).sort()
-        self._floors = pl.concat([self._floors, _floors(seen)]).sort("slot")
+        seen = seen.with_columns(owner="group_id")
+        self._vouched.add(seen, vouched.floors(seen))
         self._groups.update(wanted)
 
 
 def store_subjects(database: Database, group_ids: list[int]) -> None:
     """Store what these groups' new false labels saw, so that ingest need not stop to read it."""
     with database.read() as connection:
-        seen = _read_labels(connection, group_ids)
-    if seen.height:
+        read = _read_labels(connection, group_ids)
+    if read:
         with database.write() as connection:
-            label_subjects.save(connection, seen)
+            label_subjects.save(connection, *read)
 
 
-def _floors(seen: pl.DataFrame) -> pl.DataFrame:
-    first, last, part = pl.col("first_ordinal"), pl.col("last_ordinal"), pl.col("part")
-    # The share of values seen once estimates the chance that the next is new (Good and Turing).
-    once = (last - first < ONE_OCCASION).sum()
-    parts = seen.group_by(_PART).agg(
-        pl.min("value"), is_free=(once >= FREE_VALUES) & (once >= FREE_SHARE * (last.max() - first.min() + 1))
-    )
-    is_free = pl.col("is_free") & (part != int(Part.SYNTAX))
-    floor = pl.when(part.is_in(_ORDERED)).then("value").when(is_free).then(pl.lit(_LOWEST, pl.Int64))
-    return parts.select(_SLOT, floor=floor).drop_nulls()
-
-
-def _read_labels(connection: Connection, group_ids: list[int]) -> pl.DataFrame:
-    """The subjects that these groups' false labels saw, unless they are stored already."""
+def _read_labels(connection: Connection, group_ids: list[int]) -> tuple[pl.DataFrame, pl.DataFrame] | None:
+    """The subjects and contexts that these groups' false labels saw, unless they are stored already."""
     spans = label_subjects.unread_spans(connection, group_ids)
     large = spans.filter(ranges.size().sum().over(_LABEL) > MOST_READ)
-    found = [label_subjects.NONE]
+    found, contexts = [], []
     for chosen in chain(
         _newest(connection, spans, Filter()),
         _newest(connection, large, Filter(verdict=("escalate", "review"))),
     ):
-        alerts = selection.find_alerts(connection, Filter(ids=tuple(chosen["id"].sort())), ["id", *COLUMNS])
+        alerts = selection.find_alerts(connection, Filter(ids=tuple(chosen["id"].sort())), _COLUMNS)
         alerts = alerts.join(chosen, on="id")
         parts = subjects(alerts)
         owners = alerts.select(*_LABEL, first_ordinal="ordinal", last_ordinal="ordinal")[parts["row"]]
         found.append(_merged(owners.hstack(parts)))
-    return _merged(pl.concat(found))
+        around = alerts.with_columns(**levels.named(levels.unpack(alerts["context"])))
+        contexts.append(around.group_by(_LABEL).agg(**_CONTEXTS))
+    return (_merged(pl.concat(found)), pl.concat(contexts).group_by(_LABEL).max()) if found else None
 
 
 def _merged(seen: pl.DataFrame) -> pl.DataFrame:

@@ -20,7 +20,7 @@ from alertsieve.formats.values.columns import (
     respell,
 )
 from alertsieve.formats.values.json_objects import decoded, open_objects, plain, storable
-from alertsieve.formats.values.packets import Packets, request_text, requests_in
+from alertsieve.formats.values.packets import Packets, request_text, with_requests
 
 CLAIMS = r'^(?:@cee: ?)?\{.*"event_type" ?:'
 
@@ -79,12 +79,8 @@ def _with_content(draft: pl.DataFrame, taken: pl.DataFrame) -> pl.DataFrame:
     payloads = payloads.fill_null(texts.cast(pl.Binary))
     link_types = taken["packet_info"].str.extract(r'"linktype": ?([0-9]{1,5})').cast(pl.Int64).fill_null(1)
     lengths = Packets.of_column(packets, link_types).datagram_lengths()
-    return draft.with_columns(
-        payload=payloads,
-        packet=packets,
-        link_type=link_types,
-        length=lengths,
-        request=pl.col("request").fill_null(requests_in(payloads)),
+    return with_requests(
+        draft.with_columns(payload=payloads, packet=packets, link_type=link_types, length=lengths)
     )
 
 

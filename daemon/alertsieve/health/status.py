@@ -72,6 +72,7 @@ class Status:
     home: Home
     model: ModelStatus | None
     memory_audit: audit.Sample | None
+    pattern_audit: audit.Sample | None
     damaged_snapshots: list[str]
     training: TrainingStatus | None
     backlog: dict[str, int]
@@ -113,6 +114,7 @@ def gather(database: Database, config: Config, *, all_sources: bool = False) -> 
             home=find_home(connection, config.home),
             model=_model(connection, switches),
             memory_audit=audit.of_memory(connection),
+            pattern_audit=audit.of_patterns(connection),
             damaged_snapshots=list(damage.of_snapshots(connection, MOST_SNAPSHOTS)),
             training=from_row(TrainingStatus, dict(training)) if training else None,
             backlog={output.name: backlog(connection, output) for output in config.output},

@@ -4,7 +4,6 @@ import json
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,20 +12,18 @@ from sqlalchemy import Connection
 
 from alertsieve import times
 from alertsieve.config.settings import Triage
-from alertsieve.features.subjects import COLUMNS
-from alertsieve.feedback.vouching import Vouched
 from alertsieve.formats.base import as_frame
 from alertsieve.formats.envelopes.repeats import LAST_ALERTS
+from alertsieve.patterns import hindsight
+from alertsieve.pipeline.cautions import Cautions
 from alertsieve.pipeline.prepare import Prepared, Scored
 from alertsieve.pipeline.recent import Recent
-from alertsieve.pipeline.summaries import daily_totals, group_summaries, rule_hits
+from alertsieve.pipeline.summaries import daily_totals, group_summaries, hits
 from alertsieve.tail.batch import Conflict
 from alertsieve.triage.rules import with_address_keys
 from alertsieve.triage.verdicts import decide
-from alertsieve.triage.watched_hosts import WatchedHosts
 from alertsieve_db.database import Database
-from alertsieve_db.queries import control, models
-from alertsieve_db.queries.desk import labels
+from alertsieve_db.queries import control
 from alertsieve_db.queries.ingest import batches, rejects, streams
 from alertsieve_db.schema.decisions import FIRST_SUPPRESSED, Decision
 
@@ -40,6 +37,8 @@ class Stored:
     skipped: int = 0
     # Packets whose event is in no log that was read.
     orphans: int = 0
+    # Earlier alerts, or these, that hindsight brought back.
+    released: int = 0
 
     @property
     def alerts(self) -> int:
@@ -53,15 +52,7 @@ class Stored:
         self.rejected += other.rejected
         self.skipped += other.skipped
         self.orphans += other.orphans
-
-
-class _Cautions(NamedTuple):
-    """What the labels say against hiding, beyond the figures that each group keeps."""
-
-    incidents: WatchedHosts
-    # The signatures that the model learnt to be harmless only from labels that have since been undone.
-    unlearnt: list[str]
-    vouched: Vouched
+        self.released += other.released
 
 
 class Committer:
@@ -69,7 +60,9 @@ class Committer:
         self._database = database
         self.settings = settings
         self._recent = Recent()
-        self._cautions: tuple[object, _Cautions] | None = None
+        self._cautions = Cautions()
+        # A process may have ended between a batch and its releases.
+        self._has_due = True
 
     def commit(self, prepared: Prepared) -> Stored:
         batch, scored = prepared.batch, prepared.scored
@@ -105,7 +98,16 @@ class Committer:
         self._recent = recent
         if scored is not None:
             scored.stream.last_alert_id = ids[-1]
+        stored.released = self.release_due()
         return stored
+
+    def release_due(self) -> int:
+        released = hindsight.release_due(self._database) if self._has_due else 0
+        self._has_due = False
+        return released
+
+    def refresh(self, connection: Connection, switches: control.Control, model_id: int | None) -> None:
+        self._cautions.refresh(connection, switches, model_id, self.settings)
 
     def _still_recent(self, sensor_id: int, revision: int) -> Recent:
         untouched = (self._recent.sensor_id, self._recent.revision) == (sensor_id, revision - 1)
@@ -127,21 +129,17 @@ class Committer:
         counts, suppressed = (
             groups[name].fill_null(0).to_numpy() for name in ("alert_count", "suppressed_count")
         )
-        cautions = self._current_cautions(connection, switches.label_revision, scored.model_id)
         rows = scored.rows.with_columns(
             batches.new_alert_ids(connection, scored.rows.height),
             *groups.select("digest", *batches.LABEL_STATE)[group_row],
             group_id=group_ids.gather(group_row),
             signature_id=signatures["id"].gather(scored.rows["signature_row"]),
+            family=signatures["family"].gather(scored.rows["signature_row"]),
             ordinal=_count_in_group(np.ones(len(order), np.bool_), group_row, order, counts),
-            incident=cautions.incidents.involve(scored.rows),
             latest=_latest_times(scored.rows, groups["last_seen"].gather(group_row)),
         )
-        rows = rows.with_columns(new_part=_new_parts(connection, cautions.vouched, rows))
-        if cautions.unlearnt:
-            rows = rows.with_columns(
-                familiar=pl.col("familiar") & ~pl.col("signature_key").is_in(cautions.unlearnt)
-            )
+        self.refresh(connection, switches, scored.model_id)
+        rows = self._cautions.add_facts(connection, rows, scored, self.settings)
         verdicts = decide(
             rows,
             self.settings,
@@ -170,18 +168,9 @@ class Committer:
             connection, with_address_keys(new) if new.height else new, summaries.filter(~is_new)
         )
         batches.save_alerts(connection, rows)
-        batches.add_daily_totals(connection, daily_totals(rows, prepared.sensor_id))
-        if rows["rule_id"].null_count() < rows.height:
-            batches.add_rule_hits(connection, rule_hits(rows, prepared.sensor_id))
-        if scored.model_id is not None:
-            hidden = int((decisions == int(Decision.SUPPRESS_MODEL)).sum())
-            batches.add_model_totals(
-                connection,
-                model_id=scored.model_id,
-                sensor_id=prepared.sensor_id,
-                first_alert_id=rows["id"][0],
-                hidden=hidden,
-            )
+        _add_totals(connection, rows, prepared.sensor_id, scored.model_id)
+        if scored.stream.lookback and scored.stream.lookback.look_back(connection, rows):
+            self._has_due = True
         _advance_stream(connection, prepared.sensor_id, scored, rows["id"])
         return rows, replace(
             recent,
@@ -189,27 +178,19 @@ class Committer:
             groups=recent.groups.after(summaries.select(groups.columns).cast(groups.schema)),
         )
 
-    def _current_cautions(
-        self, connection: Connection, label_revision: int, model_id: int | None
-    ) -> _Cautions:
-        version = (label_revision, model_id, self.settings.incident_lasts)
-        if self._cautions is None or self._cautions[0] != version:
-            lasts = times.duration(self.settings.incident_lasts)
-            model = models.describe(connection, model_id or 0)
-            undone = labels.undone_since(connection, model["created_at"]) if model else []
-            incidents = WatchedHosts(labels.true_positive_hosts(connection), lasts)
-            self._cautions = (
-                version,
-                _Cautions(incidents, labels.no_longer_false(connection, undone), Vouched()),
-            )
-        return self._cautions[1]
 
-
-def _new_parts(connection: Connection, vouched: Vouched, rows: pl.DataFrame) -> pl.Series:
-    parts = pl.repeat(None, rows.height, dtype=pl.Int64, eager=True)
-    if (labelled := rows["last_false_time"].is_not_null().arg_true()).is_empty():
-        return parts
-    return parts.scatter(labelled, vouched.new_parts(connection, rows.select("group_id", *COLUMNS)[labelled]))
+def _add_totals(connection: Connection, rows: pl.DataFrame, sensor_id: int, model_id: int | None) -> None:
+    batches.add_daily_totals(connection, daily_totals(rows, sensor_id))
+    if rows["rule_id"].count():
+        batches.add_rule_hits(connection, hits(rows, "rule_id", sensor_id))
+    if (by_pattern := rows["decision"] == int(Decision.SUPPRESS_PATTERN)).any():
+        hidden = rows.select("pattern_id", "time").filter(by_pattern)
+        batches.add_pattern_hits(connection, hits(hidden, "pattern_id", sensor_id))
+    if model_id is not None:
+        by_model = int((rows["decision"] == int(Decision.SUPPRESS_MODEL)).sum())
+        batches.add_model_totals(
+            connection, model_id=model_id, sensor_id=sensor_id, first_alert_id=rows["id"][0], hidden=by_model
+        )
 
 
 def _latest_times(rows: pl.DataFrame, last_seen: pl.Series) -> pl.Series:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
-from alertsieve.config.settings import Triage
+from alertsieve.config.settings import Config
 from alertsieve.pipeline.commit import Stored
 from alertsieve.pipeline.pipeline import Pipeline
 from alertsieve.pipeline.reconciling import Reconciler
@@ -30,7 +30,7 @@ class Ingested:
 def ingest(
     database: Database,
     watches: Sequence[Watch],
-    settings: Triage,
+    config: Config,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Ingested:
     """Store what is new in the logs. `progress` is told how many bytes are done, and of how many."""
@@ -39,7 +39,7 @@ def ingest(
     result = Ingested(Stored(), [], [], Counter(), [])
     with (
         closing(Reader(watches, database)) as reader,
-        closing(Pipeline(database, settings)) as pipeline,
+        closing(Pipeline(database, config)) as pipeline,
     ):
         done, total = 0, reader.pending_bytes()
         while True:

@@ -8,12 +8,11 @@ from dataclasses import replace
 import polars as pl
 
 from alertsieve.alerts import ALERT_SCHEMA
-from alertsieve.config.settings import Triage
+from alertsieve.config.settings import Config
 from alertsieve.formats.base import Parsed
 from alertsieve.pipeline.commit import Committer, Stored
 from alertsieve.pipeline.prepare import Prepared, Preparer
 from alertsieve.tail.batch import Batch
-from alertsieve.triage.rule_files import RuleBook
 from alertsieve_db.database import Database
 from alertsieve_db.errors import Unavailable
 from alertsieve_db.queries import control
@@ -29,10 +28,10 @@ def as_parsed(alerts: pl.DataFrame) -> Parsed:
 
 
 class Pipeline:
-    def __init__(self, database: Database, settings: Triage) -> None:
+    def __init__(self, database: Database, config: Config) -> None:
         self._database = database
-        self._preparer = Preparer(database, settings)
-        self._committer = Committer(database, settings)
+        self._preparer = Preparer(database, config)
+        self._committer = Committer(database, config.triage)
         self._worker = ThreadPoolExecutor(1, "prepare")
 
     def store(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Stored]]:
@@ -58,15 +57,17 @@ class Pipeline:
             raise
 
     def refresh(self) -> None:
-        """Load a new model or rules now, so that the next alert need not wait for them."""
+        """Load a new model, rules or patterns now, so that the next alert need not wait for them."""
         with self._database.read() as connection:
             switches = control.read(connection)
+            self._committer.refresh(connection, switches, switches.active_model_id)
+        self._committer.release_due()
         self._preparer.active_model(switches.active_model_id)
         self._preparer.rule_book.current(switches.mute_revision)
 
-    def reconfigure(self, settings: Triage) -> None:
-        self._preparer.rule_book = RuleBook(self._database, settings.rules)
-        self._committer.settings = settings
+    def reconfigure(self, config: Config) -> None:
+        self._preparer.configure(config)
+        self._committer.settings = config.triage
 
     def reset(self) -> None:
         """Forget all that a lost connection puts in doubt."""

@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from alertsieve.config.settings import Triage
+from alertsieve.config.settings import Config
 from alertsieve.digests import row_digests
-from alertsieve.features.levels import GROUP_HOUR, GROUP_MINUTE, pack
+from alertsieve.features.levels import named, pack
+from alertsieve.feedback import teaching
 from alertsieve.pipeline.streams import Stream, Streams
 from alertsieve.tail.batch import Batch
 from alertsieve.triage import model_archive
@@ -54,17 +55,22 @@ class Prepared:
 
 
 class Preparer:
-    def __init__(self, database: Database, settings: Triage) -> None:
+    def __init__(self, database: Database, config: Config) -> None:
         self._database = database
         self.streams = Streams(database)
-        self.rule_book = RuleBook(database, settings.rules)
-        self._sensor_ids: dict[str, int] = {}
         self._model: tuple[int | None, Model | None] = (None, None)
+        self.configure(config)
+
+    def configure(self, config: Config) -> None:
+        self._home = config.home
+        self._sensor_ids: dict[str, int] = {}
+        self.rule_book = RuleBook(self._database, config.triage.rules)
 
     def prepare(self, batch: Batch) -> Prepared:
         if batch.sensor not in self._sensor_ids:
             with self._database.write() as connection:
                 sensor_id = streams.sensor_id(connection, batch.sensor)
+            teaching.declare_home(self._database, sensor_id, self._home)
             self._sensor_ids[batch.sensor] = sensor_id
         sensor_id = self._sensor_ids[batch.sensor]
         return Prepared(
@@ -78,7 +84,7 @@ class Preparer:
         model = self.active_model(switches.active_model_id)
         rules = self.rule_book.current(switches.mute_revision)
         stream = self.streams.for_source(batch.source_id, sensor_id, alerts["time"][0])
-        levels, clock = stream.context.advance(alerts)
+        levels, clock, dst_age = stream.context.advance(alerts)
         stream.unsaved_alerts += alerts.height
 
         signatures, signature_row = _distinct(alerts, SIGNATURE_COLUMNS)
@@ -87,8 +93,8 @@ class Preparer:
             pack(levels),
             *rules.match(alerts, signatures, batch.sensor),
             **(model.assess(alerts, levels).to_dict() if model else _UNSCORED),
-            minute=levels[:, GROUP_MINUTE],
-            hour=levels[:, GROUP_HOUR],
+            **named(levels),
+            dst_age=dst_age,
             clock=clock,
             sensor_time=stream.times_of_late(alerts["time"]),
             signature_row=signature_row,

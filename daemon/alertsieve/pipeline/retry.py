@@ -29,7 +29,7 @@ _BATCH = ("sensor", "source_id", "path", "at", "parser_state")
 
 def retry(database: Database, config: Config, options: Mapping[str, Any]) -> Stored:
     """Store the records that now read as alerts. The others stay, and are counted as `rejected`."""
-    total, pipeline = Stored(), Pipeline(database, config.triage)
+    total, pipeline = Stored(), Pipeline(database, config)
     parsers: dict[str, Parser] = {}
 
     def batches(page: pl.DataFrame) -> Iterator[Batch]:

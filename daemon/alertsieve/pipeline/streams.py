@@ -9,6 +9,7 @@ import polars as pl
 
 from alertsieve import times
 from alertsieve.features.context import Context, SnapshotError
+from alertsieve.patterns.lookback import Lookback
 from alertsieve_db.admin import restores
 from alertsieve_db.backends.base import stream_lock
 from alertsieve_db.database import Database
@@ -38,6 +39,8 @@ class Stream:
     latest_time: int
     unsaved_alerts: int = 0
     saved_at: float = field(default_factory=time.monotonic)
+    # It depends on the labels, so it moves with the commits. None while there is no false label.
+    lookback: Lookback | None = None
 
     def times_of_late(self, alert_times: pl.Series) -> pl.Series:
         """For alerts dated far before those that they follow, the time that the stream had reached.

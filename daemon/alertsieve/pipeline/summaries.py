@@ -3,10 +3,18 @@
 import polars as pl
 
 from alertsieve import times
-from alertsieve_db.schema.decisions import FIRST_SUPPRESSED
+from alertsieve_db.schema.decisions import FIRST_SIGN, FIRST_SUPPRESSED, Lapse
 
 _SHOWN = pl.col("decision") < FIRST_SUPPRESSED
-_WHILE_SHOWN = [pl.when(_SHOWN).then(name).alias(name) for name in ("score", "decision", "lapse", "original")]
+_WHILE_SHOWN = [
+    pl.when(_SHOWN).then(pl.col("score", "decision", "original")),
+    # A sign against the hosts is worth telling, unless the group's own label has lapsed.
+    pl.when(pl.col("veto") >= FIRST_SIGN, pl.col("lapse").fill_null(int(Lapse.RARE)) == int(Lapse.RARE))
+    .then("veto")
+    .when(_SHOWN)
+    .then("lapse")
+    .alias("lapse"),
+]
 _ADDED = {
     "earliest": pl.min("time"),
     "latest": pl.max("time"),
@@ -59,6 +67,7 @@ def daily_totals(rows: pl.DataFrame, sensor_id: int) -> pl.DataFrame:
     return totals.with_columns(sensor_id=sensor_id)
 
 
-def rule_hits(rows: pl.DataFrame, sensor_id: int) -> pl.DataFrame:
-    hits = rows.drop_nulls("rule_id").group_by("rule_id").agg(hits=pl.len(), last_hit=pl.max("time"))
-    return hits.with_columns(sensor_id=sensor_id)
+def hits(rows: pl.DataFrame, column: str, sensor_id: int) -> pl.DataFrame:
+    """The count and latest time of the alerts for each rule or pattern that a column names."""
+    counted = rows.drop_nulls(column).group_by(column).agg(hits=pl.len(), last_hit=pl.max("time"))
+    return counted.with_columns(sensor_id=sensor_id)

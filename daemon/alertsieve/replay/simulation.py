@@ -19,13 +19,13 @@ from alertsieve.replay.baselines import Baselines, Scorecard, score
 from alertsieve.tail.batch import Batch
 from alertsieve.training.trainer import train
 from alertsieve_db.database import Database
-from alertsieve_db.queries import selection
+from alertsieve_db.queries import hindsight, selection
 from alertsieve_db.queries.filters import Filter
 from alertsieve_db.schema.decisions import FIRST_SUPPRESSED, Decision
 
 METHOD = "alertsieve"
 _ANALYST = "simulated analyst"
-_JUDGED_COLUMNS = ("hour", "sensor", "group_id", "is_true", "attack_type", "decision")
+_JUDGED_COLUMNS = ("id", "hour", "sensor", "group_id", "is_true", "attack_type", "decision")
 _WOULD_SUPPRESS = [int(each) for each in Decision if each.withheld or each.verdict == "suppress"]
 
 
@@ -54,7 +54,7 @@ def replay(
     with (
         tempfile.TemporaryDirectory(prefix="alertsieve-replay-") as folder,
         Database.open(str(Path(folder) / "replay.db")) as database,
-        closing(Pipeline(database, config.triage)) as pipeline,
+        closing(Pipeline(database, config)) as pipeline,
     ):
         analyst = _Analyst(database, labels_a_day)
         for day in alerts.with_columns(day=pl.col("hour") // 24).partition_by("day"):
@@ -77,8 +77,9 @@ def replay(
                 trainings, trained_on = trainings + (outcome != "no-labels"), analyst.labels
 
     results = pl.concat(judged).with_columns(after_first_day=pl.col("hour") >= 24)
-    suppressed = pl.col("decision") >= FIRST_SUPPRESSED
-    would_be = pl.col("decision").is_in(_WOULD_SUPPRESS)
+    kept = ~pl.col("id").is_in(analyst.released.implode())
+    suppressed = (pl.col("decision") >= FIRST_SUPPRESSED) & kept
+    would_be = pl.col("decision").is_in(_WOULD_SUPPRESS) & kept
     cards = [score(METHOD, results, removed=suppressed, missed=would_be)]
     cards += [score(name, results, removed=pl.col(name), missed=pl.col(name)) for name in Baselines.NAMES]
     days = (alerts["clock"][-1] - start) / times.DAY
@@ -109,7 +110,9 @@ def _store(database: Database, pipeline: Pipeline, hour: pl.DataFrame) -> pl.Dat
         pass
     with database.read() as connection:
         stored = selection.alerts_after(
-            connection, before, ["id", "group_id", "ordinal", "shown_ordinal", "decision", "score"]
+            connection,
+            before,
+            ["id", "group_id", "ordinal", "shown_ordinal", "decision", "score"],
         )
     return pl.concat(parts).hstack(stored)
 
@@ -121,10 +124,22 @@ class _Analyst:
         self._database, self._labels_a_day = database, labels_a_day
         self._waiting: pl.DataFrame | None = None
         self._day = self._today = self.labels = 0
+        self._hidden: list[pl.DataFrame] = []
+        self.released = pl.Series("id", dtype=pl.Int64)
+
+    def _shown(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Those of an hour's alerts that are shown, and any that hindsight has just brought back."""
+        is_shown = pl.col("decision") < FIRST_SUPPRESSED
+        self._hidden.append(rows.filter(~is_shown))
+        with self._database.read() as connection:
+            released = hindsight.released_ids(connection, skip=len(self.released))
+        self.released.extend(released)
+        back = [each.filter(pl.col("id").is_in(released.implode())) for each in self._hidden if len(released)]
+        return pl.concat([*back, rows.filter(is_shown)])
 
     def work(self, rows: pl.DataFrame, hour: int, now: int) -> pl.DataFrame:
         """Look at the queue, and return the alerts labelled, with `is_true` as the analyst judged it."""
-        shown = rows.filter(pl.col("decision") < FIRST_SUPPRESSED, pl.col("is_true").is_not_null())
+        shown = self._shown(rows).drop_nulls("is_true")
         waiting = shown if self._waiting is None else pl.concat([self._waiting, shown], rechunk=True)
         if hour // 24 != self._day:
             self._day, self._today = hour // 24, 0

@@ -40,7 +40,7 @@ class Follower:
         """`on_state` hears, on starting and at each change, why nothing is being stored, or None."""
         self._database, self._on_state = database, on_state
         self._wanted = self._applied = (watches, config)
-        self._pipeline = Pipeline(database, config.triage)
+        self._pipeline = Pipeline(database, config)
         self._reader = LiveReader(watches, database)
         self._reconciler = Reconciler(database)
         self._disk_guard = DiskGuard(database, config.disk)
@@ -101,7 +101,7 @@ class Follower:
             watches, config = wanted
             self._disk_guard = DiskGuard(self._database, config.disk)
             try:
-                self._pipeline.reconfigure(config.triage)
+                self._pipeline.reconfigure(config)
                 if watches != self._applied[0]:
                     old, self._reader = self._reader, LiveReader(watches, self._database)
                     old.close()

@@ -13,7 +13,7 @@ QUIET_LEVEL = 29
 # About 40 alerts.
 STEADY_LEVEL = 42
 
-_PART_WORDS = {
+PART_WORDS = {
     Part.PORT: "this port",
     Part.HIGH_PORT: "this port",
     Part.PATH: "this path",
@@ -31,7 +31,7 @@ LAPSE_WORDS: dict[int, str] = {
     Lapse.RARE: "the group is too rare to be remembered",
     Lapse.EXPIRED: "the label has expired",
     Lapse.BURST: "the group is bursting",
-    **{part: f"no false label of the group saw {words}" for part, words in _PART_WORDS.items()},
+    **{part: f"no false label of the group saw {words}" for part, words in PART_WORDS.items()},
 }
 
 
@@ -45,13 +45,19 @@ def usual_rates(watched: pl.Expr) -> dict[str, pl.Expr]:
     }
 
 
-def is_burst() -> pl.Expr:
-    """Whether the levels `minute` and `hour` are far above `usual_minute` and `usual_hour`."""
+def is_burst(usual: str = "usual") -> pl.Expr:
+    """Whether the levels `minute` and `hour` are far above those whose names start with `usual`."""
     minute, hour = (
-        pl.col(name) > (pl.col(f"usual_{name}") + BURST_STEPS).clip(QUIET_LEVEL)
+        pl.col(name) > (pl.col(f"{usual}_{name}") + BURST_STEPS).clip(QUIET_LEVEL)
         for name in ("minute", "hour")
     )
     return minute | hour
+
+
+def is_expired(labelled: pl.Expr, lasts: int) -> pl.Expr:
+    """Whether an alert is too far from the time of the newest one labelled false."""
+    # A clock that is set back must not revive a label.
+    return (pl.max_horizontal("time", "latest") > labelled + lasts) | (pl.col("time") < labelled - lasts)
 
 
 def lapse(settings: Triage) -> pl.Expr:
@@ -60,15 +66,11 @@ def lapse(settings: Triage) -> pl.Expr:
     It needs the alert's `time`, `ordinal`, `new_part` and levels, its group's labels, and the `latest` time
     that the sensor or the group has reached.
     """
-    lasts, labelled = times.duration(settings.memory_lasts), pl.col("last_false_time")
-    # A clock that is set back must not revive a label.
-    is_expired = (pl.max_horizontal("time", "latest") > labelled + lasts) | (
-        pl.col("time") < labelled - lasts
-    )
+    labelled = pl.col("last_false_time")
     causes = {
         Lapse.TRUE: pl.col("true_count") > 0,
         Lapse.RARE: pl.col("ordinal") < settings.memory_min_alerts,
-        Lapse.EXPIRED: is_expired,
+        Lapse.EXPIRED: is_expired(labelled, times.duration(settings.memory_lasts)),
         Lapse.BURST: is_burst(),
     }
     first = pl.coalesce("new_part", *(pl.when(applies).then(int(cause)) for cause, applies in causes.items()))

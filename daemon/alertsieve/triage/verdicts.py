@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from alertsieve.config.settings import Triage
 from alertsieve.digests import digest
+from alertsieve.features.context import RARE
 from alertsieve.triage import memory
 from alertsieve.triage.model import ESCALATE_SCORE, may_suppress
-from alertsieve_db.schema.decisions import Cause, Decision
+from alertsieve_db.schema.decisions import Cause, Decision, Lapse, Veto
 
 
 class Row(NamedTuple):
@@ -23,9 +24,32 @@ class Row(NamedTuple):
     cause: Cause | None = None
 
 
+VETO_WORDS: dict[int, str] = {
+    Veto.HOSTS: "its hosts are not among those that the pattern covers",
+    Veto.UNNAMED: "it has no HTTP host, DNS name or TLS name, as the pattern's labelled alerts had",
+    Veto.EXPIRED: "the pattern has expired",
+    Veto.BURST: "its group is bursting",
+    Veto.SCORE: "the model scored it as an attack",
+    Veto.PAIR: "its two hosts raised a signature that has no false label",
+    Veto.HOST: "one of its hosts was raising signatures that have no false label",
+    Veto.FAN_OUT: "its source had far more peers than any that was labelled false",
+    Veto.CONVERGENCE: "several inside hosts turned to one new outside peer",
+    **{part: f"no false label of this signature saw {words}" for part, words in memory.PART_WORDS.items()},
+}
+
 _SCORE, _THRESHOLD = pl.col("score"), pl.col("threshold")
 
-_BEFORE_MODEL = (
+# A group's own false label that has lapsed speaks against a pattern too, unless the group is merely rare.
+_BY_PATTERN = (
+    pl.col("is_active")
+    & pl.col("sign").is_null()
+    & pl.col("misfit").is_null()
+    & (pl.col("lapse").is_null() | ((pl.col("lapse") == int(Lapse.RARE)) & (pl.col("pattern_groups") > 1)))
+).fill_null(value=False)
+# A group without a false label of its own goes by what those of its signature saw.
+_NEW_PART = pl.when(pl.col("last_false_time").is_null()).then("pattern_part").otherwise("new_part")
+
+_BEFORE_PATTERN = (
     Row(pl.col("escalate_rule").is_not_null(), Decision.ESCALATE_RULE, "{rule}", "an escalate rule matches"),
     Row(
         pl.col("unresolved"),
@@ -35,7 +59,7 @@ _BEFORE_MODEL = (
     ),
     Row(pl.col("suppress_rule").is_not_null(), Decision.SUPPRESS_RULE, "{rule}"),
     Row(
-        pl.col("incident"),
+        pl.col("incident") & ~(pl.col("excused") & _BY_PATTERN),
         Decision.REVIEW_INCIDENT,
         "its source, {src}, had lately taken part in a true positive",
         "its source took part in a true positive",
@@ -46,6 +70,12 @@ _BEFORE_MODEL = (
         "its group is frequent, had only false-positive labels, and behaved as it did when labelled",
     ),
 )
+_PATTERN = Row(
+    _BY_PATTERN,
+    Decision.SUPPRESS_PATTERN,
+    "pattern {pattern} covered it, and nothing spoke against its hosts",
+)
+_BEFORE_MODEL = (*_BEFORE_PATTERN, _PATTERN)
 _NO_MODEL = Row(_SCORE.is_null(), Decision.REVIEW_NO_MODEL, "no model was active")
 _OF_MODEL = (
     Row(
@@ -66,10 +96,26 @@ _OF_MODEL = (
         cause=Cause.UNKNOWN_SIGNATURE,
     ),
     Row(
-        may_suppress(_THRESHOLD) & pl.col("new_part").is_not_null(),
+        may_suppress(_THRESHOLD) & pl.col("sign").is_not_null(),
         Decision.REVIEW_UNFAMILIAR,
-        "{scored}, but its subject is new to its group",
+        "{scored}, but {veto}",
+        cause=Cause.SIGN,
+    ),
+    Row(
+        may_suppress(_THRESHOLD) & _NEW_PART.is_not_null(),
+        Decision.REVIEW_UNFAMILIAR,
+        "{scored}, but its subject is new",
         cause=Cause.NEW_SUBJECT,
+    ),
+    # Without a source, a model has little context by which to tell a single step of an attack.
+    Row(
+        may_suppress(_THRESHOLD)
+        & pl.col("has_fallen")
+        & pl.col("src_ip").is_null()
+        & (pl.col("ordinal") <= RARE),
+        Decision.REVIEW_UNFAMILIAR,
+        "{scored}, but it has no source address, its group is rare, and its signature has had a true label",
+        cause=Cause.CONTESTED,
     ),
     Row(may_suppress(_THRESHOLD), Decision.SUPPRESS_MODEL, "{scored}, under {threshold}"),
     Row(
@@ -101,13 +147,14 @@ _OVERRULED = {decision: _SUPPRESSING[decision.withheld] for decision in Decision
 def decide(
     facts: pl.DataFrame, settings: Triage, *, threshold: float | None, halted: bool, suppression_on: bool
 ) -> pl.DataFrame:
-    """Each alert's `decision`, `cause`, `rule_id` and `lapse`. `threshold` is the scoring model's."""
+    """Each alert's `decision`, with the columns that say why. `threshold` is the scoring model's."""
     facts = facts.with_columns(
         memory.lapse(settings),
         # An incident outranks a suppress rule, unless the rule names that very source.
         suppress_rule=pl.when("incident").then("naming_rule").otherwise("suppress_rule"),
         threshold=pl.lit(threshold, pl.Float32),
         halted=halted,
+        is_active=pl.col("is_active") & settings.patterns,
     )
     applies = facts.select(row.applies.fill_null(False).alias(str(at)) for at, row in enumerate(TABLE))
     first = np.select([column.to_numpy() for column in applies], list(range(len(TABLE))))
@@ -120,11 +167,20 @@ def decide(
             decisions[(decisions == suppressed) & is_overruled] = shown
 
     by_rule = pl.Series([row.decision.reason == "rule" for row in TABLE]).gather(first)
+    causes = pl.Series([row.cause for row in TABLE], dtype=pl.Int8).gather(first)
+    tried, failed = pl.Series(first >= len(_BEFORE_PATTERN)), pl.Series(first >= len(_BEFORE_MODEL))
+    new_to_model = pl.when(causes == int(Cause.NEW_SUBJECT), pl.col("last_false_time").is_null()).then(
+        "pattern_part"
+    )
     return facts.select(
         decision=decisions,
-        cause=pl.Series([row.cause for row in TABLE], dtype=pl.Int8).gather(first),
+        cause=causes,
         rule_id=pl.when(by_rule).then(pl.coalesce("escalate_rule", "suppress_rule")),
-        lapse=pl.when(pl.Series(first >= len(_BEFORE_MODEL))).then("lapse"),
+        lapse=pl.when(failed).then("lapse"),
+        pattern_id=pl.when(tried, "is_active").then("pattern_id"),
+        veto=pl.when(failed, pl.col("is_active") | (causes == int(Cause.SIGN)))
+        .then(pl.coalesce("sign", "misfit"))
+        .otherwise(new_to_model),
     )
 
 

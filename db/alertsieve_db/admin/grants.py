@@ -22,24 +22,31 @@ _TRAINING = {
     "INSERT, UPDATE": "trainings",
     "UPDATE (active_model_id, model_halted, halted_at_id, audit_after_id)": "control",
 }
+# Learning patterns and releasing in hindsight follow from alerts and from labels alike.
+_PATTERNS = {
+    "INSERT": "label_subjects label_contexts actions releases",
+    "INSERT, UPDATE": "patterns",
+    "INSERT, DELETE": "due_releases",
+    "UPDATE (pattern_revision, home_networks)": "control",
+}
 _STANDING = {
     "INSERT, DELETE": "label_spans group_labels",
     "UPDATE (open_count, open_released, open_decision, top_score, original)": "alert_groups",
     "UPDATE (revision)": "sensors",
 }
 _INGEST = {
-    "INSERT": "alert_rows attachments rejects signatures triage_rules label_subjects",
+    "INSERT": "alert_rows attachments rejects signatures triage_rules",
     "UPDATE (length)": "alert_rows",
     "UPDATE (origin, forwarding_mark)": "control",
     "INSERT, UPDATE": (
-        "sensors streams alert_groups daily_totals rule_hits model_totals source_progress "
+        "sensors streams alert_groups daily_totals rule_hits pattern_hits model_totals source_progress "
         "generations generation_segments output_positions"
     ),
     "INSERT, UPDATE, DELETE": "sources source_files source_gaps",
     "INSERT, DELETE": "snapshots daemons",
 }
 _FEEDBACK = {
-    "INSERT": "actions label_entries label_subjects releases triage_rules",
+    "INSERT": "label_entries triage_rules",
     "UPDATE (removed_at)": "triage_rules",
     "DELETE": "source_gaps",
     "UPDATE (suppression_on, label_revision, mute_revision)": "control",
@@ -55,8 +62,8 @@ _RETENTION = {
     "UPDATE (excess_bytes, pruned_at)": "control",
 }
 _WRITES = {
-    SENSOR: (_INGEST, _TRAINING),
-    ANALYST: (_FEEDBACK, _STANDING, _TRAINING),
+    SENSOR: (_INGEST, _PATTERNS, _TRAINING),
+    ANALYST: (_FEEDBACK, _STANDING, _PATTERNS, _TRAINING),
     UPKEEP: (_RETENTION,),
 }
 

@@ -22,6 +22,8 @@ class Control:
     halted_at_id: int | None
     excess_bytes: int
     pruned_at: int | None
+    pattern_revision: int
+    home_networks: str | None
 
 
 _REVISION = select(column("version_num")).select_from(table(VERSION_TABLE)).scalar_subquery()
@@ -55,6 +57,15 @@ def set_excess(connection: Connection, excess_bytes: int, now: int) -> None:
 
 def labels_changed(connection: Connection) -> None:
     connection.execute(update(control).values(label_revision=control.c.label_revision + 1))
+
+
+def patterns_changed(connection: Connection, home_networks: str) -> int:
+    """Return the new revision."""
+    changed = update(control).values(
+        pattern_revision=control.c.pattern_revision + 1, home_networks=home_networks
+    )
+    connection.execute(changed)
+    return int(connection.execute(select(control.c.pattern_revision)).scalar_one())
 
 
 def mutes_changed(connection: Connection) -> None:

@@ -21,6 +21,7 @@ from alertsieve_db.backends.base import backend_of
 from alertsieve_db.queries.filters import Filter, Level
 from alertsieve_db.schema.expressions import (
     BLOCK,
+    FAMILY,
     IS_RELEASED,
     Query,
     Value,
@@ -46,6 +47,7 @@ _ENDS = ("src_ip", "dst_ip", "src_name", "dst_name", "src_key", "dst_key")
 _SHARED: dict[str, Value] = {
     "sensor": sensors.c.name,
     "signature_key": signatures.c.rule,
+    "family": FAMILY,
     **{name: signatures.c[name] for name in ("gid", "sid", "rev", "signature", "classification", "priority")},
 }
 
@@ -126,7 +128,7 @@ def group_query(connection: Connection, match: Filter, columns: Sequence[str]) -
     query = (
         select(*(terms.column(name).label(name) for name in columns)).select_from(groups).where(*conditions)
     )
-    if terms.used & (set(group_labels.c.keys()) - {"group_id"}):
+    if terms.used & (set(group_labels.c.keys()) - {"group_id", "family"}):
         query = query.outerjoin(group_labels, group_labels.c.group_id == groups.c.id)
     return _with_names(query, terms.used, groups.c.signature_id)
 

@@ -20,12 +20,15 @@ class Decision(IntEnum):
     AUDIT_RULE = 20, "review", "audit", "rule"
     AUDIT_LABEL = 21, "review", "audit", "label"
     AUDIT_MODEL = 22, "review", "audit", "model"
+    AUDIT_PATTERN = 23, "review", "audit", "pattern"
     SWITCHED_OFF_RULE = 30, "review", "suppression-off", "rule"
     SWITCHED_OFF_LABEL = 31, "review", "suppression-off", "label"
     SWITCHED_OFF_MODEL = 32, "review", "suppression-off", "model"
+    SWITCHED_OFF_PATTERN = 33, "review", "suppression-off", "pattern"
     SUPPRESS_RULE = 40, "suppress", "rule"
     SUPPRESS_LABEL = 41, "suppress", "label"
     SUPPRESS_MODEL = 42, "suppress", "model"
+    SUPPRESS_PATTERN = 43, "suppress", "pattern"
 
     verdict: str
     reason: str
@@ -63,6 +66,23 @@ class Part(IntEnum):
     SYNTAX = 30
 
 
+class Veto(IntEnum):
+    """Why a pattern did not hide an alert. A Part that is new to the pattern is stored in place of one.
+
+    From FIRST_SIGN on, they are signs against the alert's hosts, which also keep a model from hiding it.
+    """
+
+    HOSTS = 10
+    UNNAMED = 11
+    EXPIRED = 12
+    BURST = 13
+    SCORE = 14
+    PAIR = 40
+    HOST = 41
+    FAN_OUT = 42
+    CONVERGENCE = 43
+
+
 class Cause(IntEnum):
     """Which row of the verdict table applied, where its decision alone would point to another."""
 
@@ -70,8 +90,11 @@ class Cause(IntEnum):
     UNKNOWN_SIGNATURE = 2
     NEW_DIRECTION = 3
     NEW_SUBJECT = 4
+    SIGN = 5
+    CONTESTED = 6
 
 
+FIRST_SIGN = int(Veto.PAIR)
 LAST_ESCALATED = int(Decision.ESCALATE_MODEL)
 FIRST_SUPPRESSED = int(Decision.SUPPRESS_RULE)
 VERDICTS = ("escalate", "review", "suppress")

@@ -36,6 +36,8 @@ from alertsieve_db.schema.tables import (
     label_entries,
     model_totals,
     models,
+    pattern_hits,
+    patterns,
     releases,
     sensors,
     signatures,
@@ -265,6 +267,20 @@ def _models(scope: Scope) -> Query:
     ).outerjoin_from(models, activated, activated.c.model_id == models.c.id)
 
 
+def _patterns(scope: Scope) -> Query:
+    hits = select(total(pattern_hits.c.hits)).where(pattern_hits.c.pattern_id == patterns.c.id)
+    return named(
+        pattern_id=patterns.c.id,
+        rule=patterns.c.family,
+        state=patterns.c.state,
+        false_groups=patterns.c.false_groups,
+        false_alerts=patterns.c.false_alerts,
+        last_false=scope.time(patterns.c.last_false_time),
+        suppressed=hits.scalar_subquery(),
+        covers=patterns.c.covers,
+    )
+
+
 REPORT_VIEWS: dict[str, View] = {
     "report_daily": _daily,
     "report_verdicts": _verdicts,
@@ -274,4 +290,5 @@ REPORT_VIEWS: dict[str, View] = {
     "report_suppressed": _suppressed,
     "report_labels": _labels,
     "report_models": _models,
+    "report_patterns": _patterns,
 }

@@ -60,6 +60,9 @@ control = Table(
     _count("excess_bytes"),
     Column("pruned_at", BigInteger),
     Column("forwarding_mark", Text),
+    _count("pattern_revision"),
+    # What was inside when the patterns were learnt, with commas between. Null until they first are.
+    Column("home_networks", Text),
 )
 
 # SQLite's stand-in for sequences: ids are never reused, whatever is deleted.
@@ -79,6 +82,8 @@ sensors = Table(
     # Counts those locks.
     Column("revision", BigInteger, nullable=False, server_default="0"),
     Column("last_alert_id", BigInteger, nullable=False, server_default="0"),
+    # The setting of the process that last stored its alerts, for those who label on other hosts.
+    Column("home_networks", Text),
 )
 
 # One run of a sensor's alerts with its own clock and context. An import of old logs gets another.
@@ -160,7 +165,7 @@ groups = Table(
     # The addresses in a form that sorts, so that a network is a range.
     Column("src_key", Text),
     Column("dst_key", Text),
-    # The highest `lapse` among the alerts shown since the group was last empty of open ones.
+    # The highest `lapse` or sign among the alerts shown since the group was last empty of open ones.
     Column("open_lapse", SmallInteger),
     # How many of the open alerts were released, and how many of all its alerts retention has removed.
     _count("open_released"),
@@ -183,6 +188,11 @@ group_labels = Table(
     Column("true_labelled_at", BigInteger),
     Column("usual_minute", SmallInteger),
     Column("usual_hour", SmallInteger),
+    # Its signature's FAMILY, and the newest actions whose true and false labels are in force.
+    Column("family", Text),
+    Column("true_action", Integer),
+    Column("false_action", Integer),
+    Index("group_labels_family", "family", "last_false_time"),
     _partial_index("group_labels_true", "last_true_time", "last_true_time IS NOT NULL"),
 )
 
@@ -221,6 +231,9 @@ alerts = Table(
     Column("sensor_time", BigInteger),
     # A Cause, which with the decision names the row of the verdict table that applied.
     Column("cause", SmallInteger),
+    # The pattern that was in force for it, and a Veto if that or a model might otherwise have hidden it.
+    Column("pattern_id", Integer),
+    Column("veto", SmallInteger),
     Index("alert_rows_group", text(f"(id / {BLOCK_SIZE})"), "group_id"),
     _partial_index("alert_rows_event", "event_key", "event_key IS NOT NULL"),
     _partial_index("alert_rows_audit", "id", IS_AUDITED),
@@ -267,7 +280,7 @@ daily_totals = Table(
     sqlite_with_rowid=False,
 )
 
-# The append-only history of what people did: label, resolve, release, undo.
+# The append-only history of what people did: label, resolve, release, undo, drop.
 actions = Table(
     "actions",
     metadata,
@@ -275,7 +288,7 @@ actions = Table(
     Column("at", BigInteger, nullable=False),
     Column("kind", Text, nullable=False),
     Column("who", Text, nullable=False),
-    # "analyst", "file" or "darpa". The last is a list's, which the others outrank.
+    # "analyst", "file", "hindsight" or "darpa". The last is a list's, which the others outrank.
     Column("source", Text, nullable=False),
     Column("note", Text),
     Column("undoes", Integer, unique=True),
@@ -330,6 +343,63 @@ label_subjects = Table(
     Column("first_ordinal", BigInteger, nullable=False),
     Column("last_ordinal", BigInteger, nullable=False),
     sqlite_with_rowid=False,
+)
+
+# What surrounded a false label's alerts.
+label_contexts = Table(
+    "label_contexts",
+    metadata,
+    Column("group_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("action_id", Integer, primary_key=True, autoincrement=False),
+    # The highest level of the source's peers, and of the destination's where that was a sign against it.
+    Column("fan_out", SmallInteger, nullable=False),
+    Column("convergence", SmallInteger),
+    # Whether any was shown because its source was in an incident.
+    Column("in_incident", Boolean, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# What the false labels of one FAMILY, in one direction, have in common. Derived from them, except for
+# `dropped_by`. A row stays for good, so that its id keeps its meaning.
+patterns = Table(
+    "patterns",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("family", Text, nullable=False),
+    Column("src_side", SmallInteger, nullable=False),
+    Column("dst_side", SmallInteger, nullable=False),
+    # "active", "learning", "fallen", "dropped", or "undone" if no false label is left.
+    Column("state", Text, nullable=False),
+    # JSON, and the same in words.
+    Column("definition", Text, nullable=False),
+    Column("covers", Text, nullable=False),
+    # Its evidence: the false labels after the action `after_action`, a true label or a drop.
+    Column("false_groups", BigInteger, nullable=False),
+    Column("false_alerts", BigInteger, nullable=False),
+    Column("last_false_time", BigInteger),
+    Column("after_action", Integer, nullable=False),
+    Column("dropped_by", Integer),
+    # The control row's `pattern_revision` when it last changed.
+    Column("revision", BigInteger, nullable=False, index=True),
+    UniqueConstraint("family", "src_side", "dst_side", name="patterns_key"),
+)
+
+pattern_hits = Table(
+    "pattern_hits",
+    metadata,
+    Column("pattern_id", Integer, primary_key=True, autoincrement=False),
+    Column("sensor_id", Integer, primary_key=True, autoincrement=False),
+    Column("hits", BigInteger, nullable=False),
+    Column("last_hit", BigInteger, nullable=False),
+)
+
+# Suppressed alerts that hindsight is about to release, and why. A batch cannot do so in its own transaction,
+# since it holds its sensor's lock, which an action must take last.
+due_releases = Table(
+    "due_releases",
+    metadata,
+    Column("alert_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("note", Text, nullable=False),
 )
 
 # Suppressed alerts that were brought back. Ids commit in order.

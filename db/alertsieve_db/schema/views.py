@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, case, literal_column, make_url
 
+from alertsieve_db.schema.decisions import Decision
 from alertsieve_db.schema.expressions import (
     DIALECTS,
     IS_RELEASED,
@@ -16,6 +17,8 @@ from alertsieve_db.schema.expressions import (
 )
 from alertsieve_db.schema.report_views import REPORT_VIEWS, Scope, decision_word
 from alertsieve_db.schema.tables import alerts, groups, label_spans, sensors, signatures
+
+_BY_PATTERN = [int(each) for each in Decision if "pattern" in (each.reason, each.withheld)]
 
 
 def _alerts(scope: Scope) -> Query:
@@ -45,6 +48,7 @@ def _alerts(scope: Scope) -> Query:
         dst_name=groups.c.dst_name,
         would_suppress=decision_word(alerts.c.decision, "withheld"),
         released=IS_RELEASED,
+        pattern_id=case((alerts.c.decision.in_(_BY_PATTERN), alerts.c.pattern_id)),
     )
     return (
         columns.outerjoin_from(alerts, groups, groups.c.id == alerts.c.group_id)

@@ -152,7 +152,7 @@ def explain(session: Session, alert_id: int | None, group_id: int | None, as_jso
     """
     with session.open().read() as connection:
         alert = _chosen_alert(connection, alert_id, group_id)
-        explained = explanation.explain(connection, alert)
+        explained = explanation.explain(connection, alert, session.config.triage)
     print_json(explained) if as_json else print_sections(sections.of_explanation(explained))
 
 

@@ -42,8 +42,9 @@ _output_option = click.option("-o", "--output", metavar="FILE", default="-", hel
 def tune(session: Session, syntax: str, min_alerts: int, output: str, match: Filter, as_json: bool) -> None:
     """Propose sensor suppressions for proven false positives.
 
-    One is proposed only if every stored alert that it matches lies in a group labelled false, and none is
-    open or was blocked. Filters choose the groups to start from; the checks always cover all of history.
+    One is proposed only if every stored alert that it matches lies in a group labelled false or hidden by
+    a pattern, and none is open or was blocked. Filters choose the groups to start from; the checks always
+    cover all of history.
 
     \b
     Example:

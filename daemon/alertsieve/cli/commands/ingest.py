@@ -95,7 +95,7 @@ def ingest(session: Session, paths: tuple[str, ...], as_json: bool, **options: A
             report(done, total)
             disk.require_room()
 
-        result = store_logs(database, sources, session.config.triage, after_batch)
+        result = store_logs(database, sources, session.config, after_batch)
     _print_stored(result.stored, as_json=as_json, duplicates=result.duplicates)
     for note in result.notes:
         warn(f"Note: {note}")
@@ -118,10 +118,13 @@ def _print_stored(
             "unreadable": stored.rejected,
             "skipped": stored.skipped,
         }
+        counts |= {"released": stored.released} if stored.released else {}
         print_json(counts | ({"duplicates": sum(duplicates.values())} if duplicates else {}))
         return
     shares = ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.items() if count)
     say(f"Stored {counted(stored.alerts, 'alert')}{f': {shares}' if shares else ''}.")
+    if stored.released:
+        say(f"Released {counted(stored.released, 'suppressed alert')} in hindsight.")
     for (path, richer), count in (duplicates or {}).items():
         say(f"Passed over {counted(count, 'alert')} in {path} that {richer} holds with more detail.")
     if stored.skipped:

@@ -110,6 +110,8 @@ def _fields(found: Status) -> Iterator[tuple[str, str]]:
         yield "Model", "none yet"
     if found.memory_audit:
         yield "Memory's misses", found.memory_audit.describe()
+    if found.pattern_audit:
+        yield "Patterns' misses", found.pattern_audit.describe("they")
     if last := found.training:
         yield (
             "Last training",

@@ -74,7 +74,7 @@ class QueueScreen(Screen[None]):
 
     def __init__(self, database: Database, match: Filter, settings: Triage, order: str, who: str) -> None:
         super().__init__()
-        self._database, self._order = database, order
+        self._database, self._settings, self._order = database, settings, order
         self._list = partial(list_queue, database, match)
         self._sitting = Sitting(database, match, settings, who)
         self._listing = Listing((), 0, 0, 0)
@@ -162,7 +162,7 @@ class QueueScreen(Screen[None]):
 
         with self._database.read() as connection:
             alert = details.newest_of_group(connection, group.group_id)
-            return sections.of_explanation(explain(connection, alert))
+            return sections.of_explanation(explain(connection, alert, self._settings))
 
     def _with_cover(self, proceed: Callable[[Cover], None]) -> None:
         try:

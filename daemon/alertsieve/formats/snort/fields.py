@@ -8,7 +8,7 @@ from alertsieve.formats.snort.maps import Maps
 from alertsieve.formats.timestamps.dating import LATEST_TIME
 from alertsieve.formats.timestamps.stamps import read_stamps
 from alertsieve.formats.values.columns import any_value, beside, joined, per_distinct
-from alertsieve.formats.values.packets import requests_in
+from alertsieve.formats.values.packets import with_requests
 from alertsieve.times import SECOND
 
 # These have columns, or say how to fill one. `dgmlen` is Snort 2's alone.
@@ -32,7 +32,7 @@ def draft_of(fields: pl.DataFrame, maps: Maps, snort3: pl.Series | bool) -> pl.D
     known = maps.signature_facts(draft["signature_key"])
     if any(map(any_value, known)):
         draft = draft.with_columns(pl.col(column.name).fill_null(column) for column in known)
-    return beside(draft, requests_in(draft["payload"]))
+    return with_requests(draft)
 
 
 def _read_ids(rule: str) -> tuple[int, ...]:

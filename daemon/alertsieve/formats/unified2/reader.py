@@ -16,10 +16,12 @@ from alertsieve.formats.unified2.records import (
     PACKET,
     split_records,
 )
-from alertsieve.formats.values.columns import Numbers, beside
-from alertsieve.formats.values.packets import METHODS, Packets, request_in, request_text
+from alertsieve.formats.values.columns import Numbers, beside, joined
+from alertsieve.formats.values.packets import METHODS, Packets, host_in, name_member, request_in, request_text
 
 _URI = 9
+# The extra data that names what an alert is about, with its key in `extra`.
+_NAMED = {5: "attachment_name", 10: "http_host"}
 _EXTRA_DATA_KINDS = {
     1: "forwarded-for-ipv4", 2: "forwarded-for-ipv6", 3: "reviewed-by", 4: "unzipped", 5: "attachment-name",
     6: "mail-sender", 7: "mail-recipient", 8: "mail-headers", _URI: "http-uri", 10: "http-host",
@@ -71,7 +73,7 @@ def _with_text(events: pl.DataFrame, maps: Maps) -> pl.DataFrame:
 
 
 def _attach(kinds: Numbers, bodies: Bodies, draft: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The attachments, and the draft with the lengths and requests that they give."""
+    """The attachments, and the draft with the lengths, requests and names that they give."""
     is_extra, is_packet = kinds == EXTRA_DATA, kinds == PACKET
     keys = np.where(is_extra, bodies.event_keys(12), bodies.event_keys(4))
     subkinds = bodies.number(20)  # A packet's link type, or the kind of extra data.
@@ -93,12 +95,19 @@ def _attach(kinds: Numbers, bodies: Bodies, draft: pl.DataFrame) -> tuple[pl.Dat
     payload_starts = np.where(is_packet, packets.tcp_payload_starts(), starts)
     payloads = Bodies(bodies.data, payload_starts, ends - payload_starts)
     is_uri = is_extra & (subkinds == _URI)
-    has_request = is_uri | ~is_extra & np.isin(payloads.number(0), _METHOD_NUMBERS)
+    is_request = is_uri | ~is_extra & np.isin(payloads.number(0), _METHOD_NUMBERS)
+    is_name = is_extra & np.isin(subkinds, list(_NAMED))
     requests: list[str | None] = [None] * len(draft)
-    for item in np.flatnonzero(has_request & (rows >= 0) & (rows == preceding)).tolist():
-        content = bodies.data[payload_starts[item] : ends[item]]
-        request = request_text(content.decode(errors="replace"), "") if is_uri[item] else request_in(content)
-        requests[rows[item]] = requests[rows[item]] or request
+    hosts, files = requests.copy(), requests.copy()
+    for item in np.flatnonzero((is_request | is_name) & (rows >= 0) & (rows == preceding)).tolist():
+        content, row = bodies.data[payload_starts[item] : ends[item]], rows[item]
+        if is_name[item]:
+            found = hosts if (key := _NAMED[subkinds[item]]) == "http_host" else files
+            found[row] = found[row] or name_member(key, content)
+        elif is_uri[item]:
+            requests[row] = requests[row] or request_text(content.decode(errors="replace"), "")
+        else:
+            requests[row], hosts[row] = requests[row] or request_in(content), hosts[row] or host_in(content)
 
     names = {**_EXTRA_DATA_KINDS, -1: "packet", -2: "payload"}
     codes, code_of_item = np.unique(np.where(is_extra, subkinds, is_packet - 2), return_inverse=True)
@@ -115,6 +124,10 @@ def _attach(kinds: Numbers, bodies: Bodies, draft: pl.DataFrame) -> tuple[pl.Dat
         },
         schema=ATTACHMENT_SCHEMA,
     ).with_columns(pl.col("row", "link_type", "length").replace(-1, None))
+    if any(hosts) or any(files):
+        draft = draft.with_columns(
+            joined("extra", *(pl.Series(each, dtype=pl.String) for each in (hosts, files)))
+        )
     return attachments, beside(
         draft, length=pl.Series(event_lengths), request=pl.Series(requests, dtype=pl.String)
     )

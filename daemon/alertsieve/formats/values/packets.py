@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from alertsieve.formats.values.columns import Numbers, any_value, nulls
+from alertsieve.formats.values.columns import Numbers, any_value, beside, joined, members, nulls
 
 _ETHERNET, _LINUX_COOKED, _LINUX_COOKED_2 = 1, 113, 276
 # Link types without an EtherType, and the size of their header.
@@ -25,6 +25,8 @@ _GRE_OPTIONS = 0xB0
 METHODS = (b"GET ", b"POST", b"PUT ", b"HEAD", b"DELE", b"OPTI", b"PATC", b"TRAC", b"CONN", b"PROP")
 
 _REQUEST_LINE = re.compile(rb"[A-Z]{3,10} ([^\r\n]{1,8192}) HTTP/[0-9]")
+_HOST = re.compile(rb"(?i)\nhost:([^\r\n]*)")
+_LONGEST_NAME = 255
 
 
 @dataclass(frozen=True)
@@ -122,9 +124,27 @@ def request_in(payload: bytes) -> str | None:
     return request_text(line[1].decode(errors="replace"), body.decode(errors="replace"))
 
 
-def requests_in(payloads: pl.Series) -> pl.Series:
-    requests = nulls(len(payloads)).alias("request")
-    if any_value(payloads):
-        rows = payloads.bin.head(4).is_in(METHODS).arg_true()
-        requests.scatter(rows, pl.Series(map(request_in, payloads.gather(rows).to_list()), dtype=pl.String))
-    return requests
+def host_in(payload: bytes) -> str | None:
+    """A request's Host header, as a member of `extra`."""
+    found = _HOST.search(payload.partition(b"\r\n\r\n")[0])
+    return name_member("http_host", found[1]) if found else None
+
+
+def name_member(key: str, name: bytes) -> str | None:
+    return members(
+        {key: name[:_LONGEST_NAME].decode(errors="replace").replace("\0", "\ufffd").strip() or None}
+    )
+
+
+def with_requests(draft: pl.DataFrame) -> pl.DataFrame:
+    """The draft with the request and host in each `payload`, where it has no `request` as yet."""
+    known = draft.get_column("request", default=nulls(draft.height).alias("request"))
+    if not any_value(payloads := draft["payload"]):
+        return beside(draft, known)
+    rows = (payloads.bin.head(4).is_in(METHODS) & known.is_null()).arg_true()
+    contents = payloads.gather(rows).to_list()
+    requests, hosts = (
+        nulls(draft.height).scatter(rows, pl.Series(map(read, contents), dtype=pl.String))
+        for read in (request_in, host_in)
+    )
+    return draft.with_columns(request=known.fill_null(requests), extra=joined("extra", hosts))

@@ -1,4 +1,4 @@
-"""The subjects that each false label saw. They are kept, since retention removes the alerts that had them."""
+"""The subjects and context that each false label saw. They are kept, since retention removes the alerts."""
 
 from collections.abc import Sequence
 
@@ -7,9 +7,7 @@ from sqlalchemy import Connection, exists, func, select
 
 from alertsieve_db.backends import bulk
 from alertsieve_db.schema.expressions import STANDS
-from alertsieve_db.schema.tables import actions, label_spans, label_subjects
-
-NONE = pl.DataFrame(schema=dict.fromkeys(label_subjects.c.keys(), pl.Int64))
+from alertsieve_db.schema.tables import actions, label_contexts, label_spans, label_subjects
 
 
 def unread_spans(connection: Connection, group_ids: Sequence[int]) -> pl.DataFrame:
@@ -22,10 +20,11 @@ def unread_spans(connection: Connection, group_ids: Sequence[int]) -> pl.DataFra
     )
 
 
-def save(connection: Connection, subjects: pl.DataFrame) -> None:
+def save(connection: Connection, subjects: pl.DataFrame, contexts: pl.DataFrame) -> None:
     """Store them, unless another process has just done so."""
-    key = label_subjects.primary_key.columns.keys()
-    bulk.insert(connection, label_subjects, subjects.sort(key), f"ON CONFLICT ({', '.join(key)}) DO NOTHING")
+    for table, rows in ((label_subjects, subjects), (label_contexts, contexts)):
+        key = table.primary_key.columns.keys()
+        bulk.insert(connection, table, rows.sort(key), f"ON CONFLICT ({', '.join(key)}) DO NOTHING")
 
 
 def standing(connection: Connection, group_ids: Sequence[int]) -> pl.DataFrame:
@@ -43,3 +42,10 @@ def standing(connection: Connection, group_ids: Sequence[int]) -> pl.DataFrame:
         .group_by(*subject)
     )
     return bulk.fetch(connection, query)
+
+
+def standing_contexts(connection: Connection, group_ids: Sequence[int]) -> pl.DataFrame:
+    query = select(label_contexts).join(actions, actions.c.id == label_contexts.c.action_id)
+    return bulk.fetch(
+        connection, query.where(bulk.among(connection, label_contexts.c.group_id, group_ids), STANDS)
+    )

@@ -10,6 +10,7 @@ from alertsieve_db.backends import bulk
 from alertsieve_db.backends.base import backend_of, insert_row
 from alertsieve_db.queries import selection
 from alertsieve_db.queries.filters import Filter
+from alertsieve_db.schema.decisions import Decision
 from alertsieve_db.schema.expressions import (
     IS_RELEASED,
     IS_UNDOING,
@@ -29,9 +30,13 @@ from alertsieve_db.schema.tables import (
 )
 
 
-def begin_action(connection: Connection, **values: object) -> int:
-    """Record an action. Actions take turns, so that their ids, and those of releases, commit in order."""
+def take_turn(connection: Connection) -> None:
+    """Wait for other actions, so that their ids, and those of releases, commit in order."""
     backend_of(connection).serialise(connection, "labels")
+
+
+def begin_action(connection: Connection, **values: object) -> int:
+    take_turn(connection)
     return insert_row(connection, actions, values)
 
 
@@ -102,6 +107,12 @@ def all_spans(connection: Connection) -> pl.DataFrame:
 def suppressed_alerts(connection: Connection, match: Filter, *columns: str) -> pl.DataFrame:
     """The alerts that match and are still hidden."""
     return bulk.fetch(connection, _still_suppressed(connection, match, columns))
+
+
+def suppressed_by_pattern(connection: Connection, match: Filter, pattern_id: int) -> pl.DataFrame:
+    query = _still_suppressed(connection, match, ())
+    own = alerts.c.pattern_id == pattern_id, alerts.c.decision == int(Decision.SUPPRESS_PATTERN)
+    return bulk.fetch(connection, query.where(*own))
 
 
 def suppressed_by_rule(connection: Connection, rule_id: int) -> pl.DataFrame:

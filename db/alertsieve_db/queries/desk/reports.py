@@ -17,6 +17,7 @@ REPORT_ORDERS = {
     "suppressed": ("suppressed", "group_id"),
     "labels": ("action_id",),
     "models": ("model_id",),
+    "patterns": ("suppressed", "pattern_id"),
 }
 
 

@@ -6,6 +6,7 @@ from sqlalchemy import Connection, func, select, update
 from alertsieve_db.backends import bulk
 from alertsieve_db.backends.base import backend_of
 from alertsieve_db.queries.ingest import streams
+from alertsieve_db.schema.expressions import FAMILY
 from alertsieve_db.schema.tables import (
     alerts,
     attachments,
@@ -13,6 +14,7 @@ from alertsieve_db.schema.tables import (
     group_labels,
     groups,
     model_totals,
+    pattern_hits,
     rule_hits,
     signatures,
     source_progress,
@@ -38,9 +40,9 @@ def begin(connection: Connection, sensor_id: int) -> int:
 
 
 def signature_ids(connection: Connection, distinct: pl.DataFrame) -> pl.DataFrame:
-    """The `digest` and `id` of each signature, which is stored first if it is new."""
+    """The `digest`, `id` and `family` of each signature, which is stored first if it is new."""
     wanted = bulk.among(connection, signatures.c.digest, distinct["digest"])
-    query = select(signatures.c.digest, signatures.c.id).where(wanted)
+    query = select(signatures.c.digest, signatures.c.id, FAMILY.label("family")).where(wanted)
     known = bulk.fetch(connection, query)
     if known.height == distinct.height:
         return known
@@ -82,6 +84,10 @@ def add_daily_totals(connection: Connection, totals: pl.DataFrame) -> None:
 
 def add_rule_hits(connection: Connection, hits: pl.DataFrame) -> None:
     bulk.add_up(connection, rule_hits, hits, sums=["hits"], latest=["last_hit"])
+
+
+def add_pattern_hits(connection: Connection, hits: pl.DataFrame) -> None:
+    bulk.add_up(connection, pattern_hits, hits, sums=["hits"], latest=["last_hit"])
 
 
 def add_model_totals(connection: Connection, **row: int) -> None:

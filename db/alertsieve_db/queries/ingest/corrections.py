@@ -31,6 +31,7 @@ from alertsieve_db.schema.tables import (
     groups,
     label_entries,
     model_totals,
+    pattern_hits,
     releases,
     rule_hits,
     source_progress,
@@ -100,6 +101,8 @@ def take_back(connection: Connection, alert: Row[Any]) -> None:
     _count_down(connection, source_progress, "alert_count", source_id=alert.source_id)
     if alert.rule_id is not None:
         _count_down(connection, rule_hits, "hits", rule_id=alert.rule_id, sensor_id=group.sensor_id)
+    if alert.decision == Decision.SUPPRESS_PATTERN:
+        _count_down(connection, pattern_hits, "hits", pattern_id=alert.pattern_id, sensor_id=group.sensor_id)
     if alert.decision == Decision.SUPPRESS_MODEL:
         _count_down(connection, model_totals, "hidden", model_id=alert.model_id, sensor_id=group.sensor_id)
 

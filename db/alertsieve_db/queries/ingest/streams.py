@@ -36,6 +36,16 @@ def sensor_id(connection: Connection, name: str) -> int:
     return int(found)
 
 
+def home_settings(connection: Connection) -> dict[int, str]:
+    """The `home_networks` of the sensors that have the setting."""
+    query = select(sensors.c.id, sensors.c.home_networks).where(sensors.c.home_networks.is_not(None))
+    return dict(connection.execute(query).all())
+
+
+def set_home(connection: Connection, sensor: int, networks: str | None) -> None:
+    connection.execute(update(sensors).where(sensors.c.id == sensor).values(home_networks=networks))
+
+
 def lock_sensors(connection: Connection, sensor_ids: Iterable[int]) -> None:
     """Keep other writers off these sensors' alerts and groups until the transaction ends."""
     for sensor in sorted(sensor_ids):
@@ -97,6 +107,10 @@ def reached(connection: Connection, stream: int) -> tuple[int, int]:
     query = select(streams.c.last_alert_id, streams.c.latest_time).where(streams.c.id == stream)
     last_id, latest_time = connection.execute(query).one()
     return last_id, latest_time
+
+
+def latest_time(connection: Connection) -> int:
+    return connection.scalar(select(func.max(streams.c.latest_time))) or 0
 
 
 def with_snapshots(connection: Connection, limit: int | None) -> list[Row[int, str]]:

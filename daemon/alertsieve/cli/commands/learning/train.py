@@ -7,7 +7,7 @@ import click
 from msgspec.structs import replace
 
 from alertsieve.cli.commands.ingest import read_options
-from alertsieve.cli.commands.models import RESUME, print_figures
+from alertsieve.cli.commands.learning.models import RESUME, print_figures
 from alertsieve.cli.options import MOMENT, TEXT, json_option
 from alertsieve.cli.printing import percent, print_json, print_table, progress, say
 from alertsieve.cli.session import Session, with_session

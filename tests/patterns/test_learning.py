@@ -278,7 +278,7 @@ def test_a_models_attack_score_overrules_a_pattern(sqlite_site, monkeypatch):
     sqlite_site.learn()
     teach_scanners(sqlite_site, sid=8)
     assert sqlite_site.ingest([knock(2 * DAY, 50, sid=7)]) == [BY_PATTERN]
-    monkeypatch.setattr("alertsieve.patterns.matching.ATTACK_SCORE", 0)
+    monkeypatch.setattr("alertsieve.triage.model.ATTACK_SCORE", 0)
     # It was trained on no alert of the first signature, so its score of that counts for nothing.
     verdicts = sqlite_site.ingest([knock(2 * DAY, 51, sid=8), knock(2 * DAY, 52, sid=7)])
     assert (verdicts[0], verdicts[1] == BY_PATTERN) == (BY_PATTERN, False)

@@ -91,8 +91,7 @@ def _outside_patterns(action: Action, suppressed: pl.DataFrame, settings: Triage
             # Only the undo is in question: not the pattern's age, a peer's, or a model's score.
             time="pattern_time",
             latest="pattern_time",
-            score=pl.lit(None, pl.Float32),
-            known=False,
+            like_attack=False,
             dst_age=pl.lit(None, pl.Int64),
         )
         by_pattern = pl.col("is_active") & misfit(settings.pattern_lasts).is_null()

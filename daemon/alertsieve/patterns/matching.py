@@ -8,7 +8,6 @@ from alertsieve.alerts import DST_END, SRC_END
 from alertsieve.features.sides import PRIVATE, Networks, networks_of
 from alertsieve.patterns.definition import NAMES, Definition, State
 from alertsieve.triage import memory
-from alertsieve.triage.model import ATTACK_SCORE
 from alertsieve.triage.vouched import Vouched
 from alertsieve_db.queries import patterns
 from alertsieve_db.queries.control import Control
@@ -148,7 +147,7 @@ def misfit(lasts: str) -> pl.Expr:
         Veto.UNNAMED: pl.col("needs_name") & ~pl.col("has_name"),
         Veto.EXPIRED: memory.is_expired(pl.col("pattern_time"), times.duration(lasts)),
         Veto.BURST: memory.is_burst("pattern"),
-        Veto.SCORE: pl.col("known") & (pl.col("score") >= ATTACK_SCORE),
+        Veto.SCORE: pl.col("like_attack"),
     }
     return pl.coalesce(
         "pattern_part", *(pl.when(applies).then(int(veto)) for veto, applies in vetoes.items())

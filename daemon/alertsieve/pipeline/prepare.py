@@ -27,7 +27,9 @@ GROUP_COLUMNS = ("signature_key", "src_ip", "dst_ip", "src_name", "dst_name")
 _UNSCORED = {
     "score": pl.lit(None, pl.Float32),
     "predicted_type": pl.lit(None, pl.String),
-    **dict.fromkeys(("original", "known", "new_direction", "familiar"), pl.lit(None, pl.Boolean)),
+    **dict.fromkeys(
+        ("original", "known", "like_attack", "new_direction", "familiar"), pl.lit(None, pl.Boolean)
+    ),
 }
 
 

@@ -127,6 +127,8 @@ def _by_sensor(examples: pl.DataFrame) -> list[pl.Series]:
 
 def _by_time(examples: pl.DataFrame) -> list[pl.Series]:
     """One cut, as near as may be to where half of the true groups have begun, with both labels before it."""
+    if not examples["is_true"].any():
+        return []
     starts = examples.filter("is_true").group_by("group_id").agg(pl.min("time"))["time"]
     both_seen = examples.group_by("is_true").agg(pl.min("time"))["time"].max()
     halfway = starts.sort()[len(starts) // 2]

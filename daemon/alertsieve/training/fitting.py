@@ -14,6 +14,7 @@ from alertsieve.features.levels import GROUP_HOUR, GROUP_MINUTE, unpack
 from alertsieve.features.sides import PRIVATE, Networks
 from alertsieve.learn.originality import OriginalityDetector
 from alertsieve.learn.registry import MODELS, make_model
+from alertsieve.training.counterfeits import counterfeits
 from alertsieve.triage.memory import usual_rates
 from alertsieve.triage.model import Model
 
@@ -36,6 +37,8 @@ class Recipe:
     start_from: Model | None = None
     started_at: int = 0
     home_networks: tuple[str, ...] = PRIVATE
+    # Whether counterfeit attacks stand in for real ones.
+    counterfeit: bool = False
 
     @property
     def name(self) -> str:
@@ -43,7 +46,7 @@ class Recipe:
 
 
 def fit_scorer(examples: pl.DataFrame, recipe: Recipe) -> Model:
-    """A model that scores, and does no more. `examples` must hold both labels."""
+    """A model that scores, and does no more. `examples` must hold both labels, unless it is counterfeit."""
     kind, levels = MODELS[recipe.kind], unpack(examples["context"])
     with_requests = examples["request"].null_count() < examples.height
     wanted = EIGHT_INPUTS[recipe.inputs] if recipe.inputs else input_keys(with_requests=with_requests)
@@ -51,6 +54,12 @@ def fit_scorer(examples: pl.DataFrame, recipe: Recipe) -> Model:
     model = Model(recipe.kind, signatures, wanted, scorer=None, home_networks=recipe.home_networks)
     inputs = model.inputs(examples, levels, _stats_from_other_groups(examples))
     truth, weights = examples["is_true"].cast(pl.Int64).to_numpy(), _weights(examples)
+    if recipe.counterfeit:
+        false = truth == 0
+        made = counterfeits(inputs[false], weights[false], wanted)
+        inputs, truth = np.vstack([inputs, made]), np.append(truth, np.ones(len(made), np.int64))
+        weights = np.append(weights, np.full(len(made), weights[false].sum() / len(made)))
+        model = replace(model, is_counterfeit=True)
     if recipe.start_from is not None:
         scorer = copy.deepcopy(recipe.start_from.scorer)
         if (new := (examples["labelled_at"] > recipe.started_at).to_numpy()).any():

@@ -14,8 +14,8 @@ from alertsieve.errors import UserError
 from alertsieve.features.catalogue import EIGHT_INPUTS
 from alertsieve.features.sides import find_home
 from alertsieve.learn.registry import DEFAULT_MODEL, MODELS
-from alertsieve.training import promotion, suspects
-from alertsieve.training.calibration import Calibration, calibrate
+from alertsieve.training import counterfeits, promotion, suspects
+from alertsieve.training.calibration import MIN_TRUE_GROUPS, Calibration, calibrate
 from alertsieve.training.examples import load_examples
 from alertsieve.training.fitting import Recipe, add_attack_models, fit_scorer
 from alertsieve.training.promotion import Incumbent
@@ -96,7 +96,9 @@ def _train(
     ]
     doubted = suspects.outvoted(examples)
     examples = examples.filter(~pl.col("group_id").is_in([suspect.group_id for suspect in doubted]))
-    if examples["is_true"].n_unique() < 2:
+    if _needs_counterfeits(examples, recipes, active):
+        recipes = [Recipe(DEFAULT_MODEL, home_networks=home.networks, counterfeit=True)]
+    elif examples["is_true"].n_unique() < 2:
         absent = " or ".join(
             name for label, name in ((True, "true"), (False, "false")) if label not in examples["is_true"]
         )
@@ -113,6 +115,7 @@ def _train(
     promoted, why = promotion.judge(calibration, active, examples, settings)
     figures = _figures(examples, calibration, settings)
     figures |= {"kind": recipe.kind, "sampler": recipe.sampler, "inputs": recipe.inputs, "promotion": why}
+    figures["counterfeit"] = recipe.counterfeit
     if len(tried) > 1:
         figures["compared"] = {recipe.name: found.performance.false_removed for recipe, found in tried}
 
@@ -129,6 +132,18 @@ def _train(
     doubted += suspects.contradicted(calibration)
     outcome = "promoted" if promoted else "kept"
     return TrainingResult(outcome, why, model_id, figures, tuple(doubted), switches.model_halted)
+
+
+def _needs_counterfeits(examples: pl.DataFrame, recipes: list[Recipe], active: Incumbent | None) -> bool:
+    """Whether real attacks are too few to rank by. A kind that was asked for makes do with any."""
+    true, false = (examples.filter(is_true=label)["group_id"].n_unique() for label in (True, False))
+    if (
+        false < counterfeits.FEWEST_GROUPS
+        or true >= MIN_TRUE_GROUPS
+        or (active and active.model.threshold is not None)
+    ):
+        return False
+    return not true or [(each.kind, each.sampler) for each in recipes] == [(DEFAULT_MODEL, None)]
 
 
 def _incumbent(database: Database) -> Incumbent | None:

@@ -35,6 +35,8 @@ class Model:
     threshold: float | None = None
     # What was inside when it learnt those directions.
     home_networks: tuple[str, ...] = ()
+    # It learnt from counterfeit attacks, so a high score says only that an alert is unusual.
+    is_counterfeit: bool = False
 
     @cached_property
     def _home(self) -> Networks:
@@ -53,8 +55,11 @@ class Model:
         return model_inputs(alerts, levels, stats, self.input_keys)
 
     def assess(self, alerts: pl.DataFrame, levels: NDArray[np.uint8]) -> pl.DataFrame:
-        """For each alert: `score`, `predicted_type`, `original`, whether its signature is `known`,
-        whether it has a `new_direction`, and whether that and its rate are `familiar` from false alerts."""
+        """For each alert: `score`, `predicted_type`, `original`, and what the verdict table asks of it.
+
+        That is whether its signature is `known`, whether it is `like_attack`s that were labelled, whether it
+        has a `new_direction`, and whether that and its rate are `familiar` from false alerts.
+        """
         stats = look_up(alerts, self.signatures)
         inputs = self.inputs(alerts, levels, stats)
         score = self.scorer.predict_proba(inputs)[:, 1].astype(np.float32)
@@ -71,6 +76,9 @@ class Model:
         is_new = ((pl.col("directions") & self._home.directions(alerts)) == 0).fill_null(value=False)
         return stats.with_columns(minute=levels[:, GROUP_MINUTE], hour=levels[:, GROUP_HOUR]).select(
             score=score,
+            like_attack=pl.col("true_share").is_not_null()
+            & pl.Series(score >= ATTACK_SCORE)
+            & (not self.is_counterfeit),
             predicted_type=types,
             original=original,
             known=pl.col("true_share").is_not_null(),

@@ -72,6 +72,7 @@ class _Manifest(msgspec.Struct):
     attack_types: tuple[str, ...]
     signatures: dict[str, list[Any]]
     home_networks: tuple[str, ...]
+    is_counterfeit: bool = False
 
 
 def dump(model: Model) -> bytes:
@@ -85,6 +86,7 @@ def dump(model: Model) -> bytes:
         model.attack_types,
         model.signatures.rename({"signature_key": "rule"}).to_dict(as_series=False),
         model.home_networks,
+        model.is_counterfeit,
     )
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
@@ -110,6 +112,7 @@ def load(data: bytes) -> Model:
             attack_types=manifest.attack_types,
             threshold=manifest.threshold,
             home_networks=manifest.home_networks,
+            is_counterfeit=manifest.is_counterfeit,
             **{name: storage.load(archive.read(name)) for name in manifest.estimators},
         )
         blank = ALERT_SCHEMA.to_frame().clear(1).with_columns(signature_key=pl.lit(""))

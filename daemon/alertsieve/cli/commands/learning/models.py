@@ -29,6 +29,10 @@ def print_figures(figures: Mapping[str, Any]) -> None:
             f"{figures['labelled_alerts']:,} labelled alerts in {figures['labelled_groups']:,} groups",
         )
     ]
+    if figures.get("counterfeit"):
+        fields.append(
+            ("attacks", "counterfeit ones, made from the false alerts, since real ones are too few")
+        )
     if inputs := figures.get("inputs"):
         fields.append(("inputs", inputs))
     if figures["threshold"] is None:

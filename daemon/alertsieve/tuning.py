@@ -9,10 +9,9 @@ from sqlalchemy import Connection
 
 from alertsieve import times
 from alertsieve.features.sides import Side, networks_of
-from alertsieve.patterns.matching import Patterns
+from alertsieve.patterns import matching
 from alertsieve.text import counted, plain
 from alertsieve.times import Time
-from alertsieve_db.queries import control
 from alertsieve_db.queries.desk import history, labels, summaries
 from alertsieve_db.queries.filters import Filter
 
@@ -138,11 +137,9 @@ def _blocked(connection: Connection, matched: pl.DataFrame) -> pl.DataFrame:
 
 def _with_patterns(connection: Connection, groups: pl.DataFrame) -> pl.DataFrame:
     """The groups, each with the active `pattern` that covers it, if any."""
-    patterns = Patterns()
-    patterns.refresh(connection, control.read(connection))
     # A sensor cannot suppress by name, so a pattern that is wide only for its names gains nothing here.
     applies = pl.col("is_active") & pl.col("covers_hosts") & ~pl.col("needs_name")
-    return groups.hstack(patterns.place(groups).drop("family")).with_columns(
+    return groups.hstack(matching.current(connection).place(groups).drop("family")).with_columns(
         pattern=pl.when(applies).then("pattern_id")
     )
 

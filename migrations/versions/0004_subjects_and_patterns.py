@@ -80,16 +80,21 @@ def _patterns() -> None:
 
 
 def _labels_by_signature() -> None:
+    op.add_column("signatures", sa.Column("family", sa.Text()))
+    op.execute("""
+        UPDATE signatures SET family = CASE
+            WHEN sid IS NOT NULL AND signature <> rtrim(signature, '0123456789')
+                AND rtrim(signature, '0123456789') LIKE '_% group '
+                AND replace(signature, ' group ', '') <> signature
+                AND length(rtrim(signature, '0123456789')) <= 157
+            THEN rtrim(signature, '0123456789') || '*' ELSE rule END""")
     op.add_column("group_labels", sa.Column("family", sa.Text()))
     op.add_column("group_labels", sa.Column("true_action", sa.Integer()))
     op.add_column("group_labels", sa.Column("false_action", sa.Integer()))
     op.execute("""
         UPDATE group_labels SET
             family = (
-                SELECT CASE
-                    WHEN sid IS NOT NULL AND rtrim(signature, '0123456789') LIKE '% group '
-                    THEN rtrim(signature, '0123456789') || '*' ELSE rule END
-                FROM alert_groups g JOIN signatures s ON s.id = g.signature_id
+                SELECT s.family FROM alert_groups g JOIN signatures s ON s.id = g.signature_id
                 WHERE g.id = group_labels.group_id),
             true_action = (
                 SELECT max(action_id) FROM label_spans WHERE group_id = group_labels.group_id AND is_true),

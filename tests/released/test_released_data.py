@@ -31,7 +31,8 @@ def as_today(expected):
     shown = {"verdict": "review", "reason": "unfamiliar"}
     return [
         old | shown
-        if old["verdict"] == "suppress"
+        if old["reason"] in {"model", "audit"}
+        and old["score"] < 0.05
         and (old["id"] == ATTACK_IN_FALSE_GROUP or old["group_id"] == GROUP_OF_SUSPECT_PAIR)
         else old
         for old in expected

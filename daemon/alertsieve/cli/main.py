@@ -20,7 +20,7 @@ from alertsieve_db.errors import StoreError
 
 # The sections of `--help`, with their commands' modules and names.
 SECTIONS = {
-    "Store alerts": "train.demo run.run ingest.ingest",
+    "Store alerts": "learning.train.demo run.run ingest.ingest",
     "Review": (
         "desk.queue desk.review desk.show desk.explain desk.timeline "
         "label.label label.undo label.resolve label.release"

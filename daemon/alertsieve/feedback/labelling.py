@@ -46,7 +46,7 @@ def label(database: Database, target: Target, author: Author) -> tuple[Outcome, 
             hindsight.after_true_label(action.connection, action.id, found_true, author.at)
             own = action.groups.join(found_true, on="group_id", how="semi")
             action.doubted = own["family"].unique().to_list()
-    released = action.released + hindsight.release_due(database)
+    released = action.released + hindsight.release_due(database)[0].height
     outcome = Outcome(action.id, covered.alerts, covered.groups, released, audit.enforce(database))
     if covered.false:
         teaching.teach(database, action.groups)

@@ -10,10 +10,10 @@ from alertsieve.feedback import labels_in_force, ranges
 from alertsieve.feedback.actions import Action
 from alertsieve.feedback.vouching import GroupSubjects
 from alertsieve.patterns.learning import learn
-from alertsieve.patterns.matching import Patterns, misfit
+from alertsieve.patterns.matching import current, misfit
 from alertsieve.patterns.signs import spreading
 from alertsieve.triage import memory
-from alertsieve_db.queries import control, models, selection
+from alertsieve_db.queries import models, selection
 from alertsieve_db.queries.desk import labels
 from alertsieve_db.queries.filters import Filter
 from alertsieve_db.queries.patterns import narrowing
@@ -78,15 +78,13 @@ def _suppressed_since(action: Action, false: pl.DataFrame) -> pl.DataFrame:
 
 def _outside_patterns(action: Action, suppressed: pl.DataFrame, settings: Triage) -> pl.DataFrame:
     """The alerts without a label that the patterns, as they now are, would not let be hidden."""
-    patterns, kept = Patterns(), [suppressed["id"].clear()]
-    patterns.refresh(action.connection, control.read(action.connection))
+    patterns, kept = current(action.connection), [suppressed["id"].clear()]
     columns = {"id", "decision", "context", "is_true", "family", *selection.BATCH_COLUMNS, *COLUMNS}
     for batch in selection.alert_batches(
         action.connection, Filter(ids=tuple(suppressed["id"].sort())), sorted(columns)
     ):
-        facts = batch.hstack(patterns.place(batch).drop("family"))
-        facts = facts.with_columns(
-            **patterns.subject_facts(subjects(batch), facts["pattern_id"]),
+        each_alone = pl.int_range(batch.height, eager=True)
+        facts = batch.hstack(patterns.facts(batch, subjects(batch), each_alone)).with_columns(
             **named(unpack(batch["context"])),
             # Only the undo is in question: not the pattern's age, a peer's, or a model's score.
             time="pattern_time",

@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 import msgspec
+import polars as pl
 
 from alertsieve.features.sides import Side
 from alertsieve.text import counted
@@ -11,6 +12,15 @@ from alertsieve_db.schema.decisions import Part
 
 # The parts that say whom a client asked for, whatever its address.
 NAMES = (Part.HOST, Part.DNS_NAME, Part.TLS_NAME)
+
+# Rule sets split a long list of addresses over signatures called "... group 12", and move addresses between
+# them. So those form one family, and any other signature is a family by itself.
+FAMILY = (
+    pl.when(pl.col("sid").is_not_null())
+    .then(pl.col("signature").str.extract(r"^(.{1,150} group )[0-9]+$") + "*")
+    .fill_null(pl.col("signature_key"))
+    .alias("family")
+)
 
 _NOUNS = {
     Part.HOST: "HTTP host",

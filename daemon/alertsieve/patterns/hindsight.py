@@ -76,18 +76,20 @@ def _hidden(connection: Connection, match: Filter, decisions: tuple[Decision, ..
     return hidden.with_columns(SRC_END, DST_END).filter(~IS_ROUTINE)
 
 
-def release_due(database: Database) -> int:
-    """Release what has been set down, with one action for each cause, and say how much."""
+def release_due(database: Database) -> tuple[pl.DataFrame, dict[int, int]]:
+    """Release what has been set down, with one action for each cause.
+
+    Returns those alerts, and the revision to which that moved each of their sensors.
+    """
     with database.read() as connection:
-        if hindsight.due(connection).is_empty():
-            return 0
+        if (due := hindsight.due(connection)).is_empty():
+            return due.with_columns(group_id="id"), {}
     with database.write() as connection:
         labels.take_turn(connection)
         due = hindsight.due(connection)
         match = Filter(ids=tuple(due["id"].sort()))
-        streams.lock_sensors(
-            connection, selection.find_alerts(connection, match, ["sensor_id"])["sensor_id"].unique()
-        )
+        sensor_ids = selection.find_alerts(connection, match, ["sensor_id"])["sensor_id"].unique()
+        streams.lock_sensors(connection, sensor_ids)
         hidden = labels.suppressed_alerts(connection, match).join(due, on="id").sort("id")
         for alerts in hidden.partition_by("note"):
             signed = {"who": "alertsieve", "source": ORIGIN, "note": alerts["note"][0], "at": times.now()}
@@ -102,4 +104,4 @@ def release_due(database: Database) -> int:
         )
         labels.update_groups(connection, reopened)
         hindsight.remove_due(connection, due["id"])
-    return hidden.height
+        return hidden, {sensor: streams.revision(connection, sensor) for sensor in sensor_ids}

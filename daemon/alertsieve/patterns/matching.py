@@ -1,15 +1,18 @@
 """Holding alerts against the patterns."""
 
+from typing import NamedTuple
+
 import polars as pl
 from sqlalchemy import Connection
 
 from alertsieve import times
 from alertsieve.alerts import DST_END, SRC_END
 from alertsieve.features.sides import PRIVATE, Networks, networks_of
+from alertsieve.patterns import signs
 from alertsieve.patterns.definition import NAMES, Definition, State
 from alertsieve.triage import memory
 from alertsieve.triage.vouched import Vouched
-from alertsieve_db.queries import patterns
+from alertsieve_db.queries import control, patterns
 from alertsieve_db.queries.control import Control
 from alertsieve_db.queries.row_dicts import RowDict
 from alertsieve_db.schema.decisions import Veto
@@ -23,8 +26,42 @@ _FACTS = pl.Schema(
         **dict.fromkeys(("is_active", "has_fallen", "needs_name", "any_src", "any_dst"), pl.Boolean()),
     }
 )
-_VALUES = pl.Schema({"owner": pl.Int64(), "part": pl.Int64(), "value": pl.List(pl.Int64())})
-_FLOORS = pl.Schema(dict.fromkeys(("owner", "part", "floor"), pl.Int64()))
+_VALUES, _FLOORS = (
+    pl.Schema(dict.fromkeys(("owner", "part", last), pl.Int64())) for last in ("value", "floor")
+)
+_END_COLUMNS = ("src_ip", "dst_ip", "src_name", "dst_name")
+_OF_ALERTS = (
+    "src",
+    "dst",
+    "covers_hosts",
+    "excused",
+    *(name for name in _FACTS if name not in {"family", "any_src", "any_dst"}),
+)
+
+
+class _Stored(NamedTuple):
+    """A pattern, as rows of the frames that are searched."""
+
+    facts: tuple[object, ...]
+    terms: list[str]
+    values: list[tuple[int, int, int]]
+    floors: list[tuple[int, int, int]]
+
+
+def _stored(row: RowDict) -> _Stored:
+    id_, state, own = row["id"], row["state"], Definition.from_json(row["definition"])
+    facts = (
+        *(row["family"], row["src_side"], row["dst_side"], id_, row["false_groups"], row["last_false_time"]),
+        *(own.minute, own.hour, own.fan_out, own.convergence),
+        *(state == State.ACTIVE, state == State.FALLEN, own.needs_name, own.src.whole, own.dst.whole),
+    )
+    roles = {"src": own.src.terms, "dst": own.dst.terms, "excused": own.excused}
+    return _Stored(
+        facts,
+        terms=[f"{id_} {role} {term}" for role, terms in roles.items() for term in terms],
+        values=[(id_, part, value) for part, values in own.values.items() for value in values],
+        floors=[(id_, part, floor) for part, floor in own.floors.items()],
+    )
 
 
 def located(groups: pl.DataFrame, home: Networks) -> pl.DataFrame:
@@ -38,69 +75,52 @@ def located(groups: pl.DataFrame, home: Networks) -> pl.DataFrame:
 
 
 class Patterns:
-    """Every signature and direction that has a false label, whether or not its pattern is active."""
+    """Every family and direction that has a false label, active or not. Threads may share it."""
 
-    def __init__(self) -> None:
-        self._revision = 0
-        self._rows: dict[int, tuple[RowDict, Definition]] = {}
-        # It changes when a signature starts or stops being new, or hosts change sides.
-        self.known: object = None
-        self.home = Networks(PRIVATE)
-        self._index()
+    def __init__(
+        self, rows: dict[int, _Stored] | None = None, revision: int = 0, home: str | None = None
+    ) -> None:
+        self._rows, self._revision = rows or {}, revision
+        self.home = Networks(home.split(",") if home else PRIVATE)
+        # It differs when a signature has started or stopped being new, or hosts have changed sides.
+        self.known = home, set(self._rows)
+        stored = self._rows.values()
+        self._facts = pl.DataFrame([each.facts for each in stored], _FACTS, orient="row")
+        self._terms = pl.Series([term for each in stored for term in each.terms], dtype=pl.String).implode()
+        self._vouched = Vouched()
+        self._vouched.add(
+            pl.DataFrame([row for each in stored for row in each.values], _VALUES, orient="row"),
+            pl.DataFrame([row for each in stored for row in each.floors], _FLOORS, orient="row"),
+        )
 
     def __bool__(self) -> bool:
         return bool(self._rows)
 
-    def refresh(self, connection: Connection, switches: Control) -> None:
+    def updated(self, connection: Connection, switches: Control) -> "Patterns":
+        """Itself, or if the stored patterns have changed, those."""
         if switches.pattern_revision == self._revision:
-            return
+            return self
         # A database that has been restored has gone back.
-        if switches.pattern_revision < self._revision:
-            self._rows, self._revision = {}, 0
-        for row in patterns.changed_since(connection, self._revision):
-            self._rows[row["id"]] = row, Definition.from_json(row["definition"])
+        rows, since = (
+            (dict(self._rows), self._revision) if switches.pattern_revision > self._revision else ({}, 0)
+        )
+        for row in patterns.changed_since(connection, since):
+            rows[row["id"]] = _stored(row)
             if row["state"] == State.UNDONE:
-                del self._rows[row["id"]]
-        self.home = Networks((switches.home_networks or "").split(","))
-        self._index()
-        self._revision, self.known = switches.pattern_revision, (switches.home_networks, set(self._rows))
+                del rows[row["id"]]
+        return Patterns(rows, switches.pattern_revision, switches.home_networks)
 
-    def _index(self) -> None:
-        facts, terms, values, floors = [], [], [], []
-        for id_, (row, each) in self._rows.items():
-            facts.append(
-                (
-                    *(
-                        row[name]
-                        for name in (
-                            "family",
-                            "src_side",
-                            "dst_side",
-                            "id",
-                            "false_groups",
-                            "last_false_time",
-                        )
-                    ),
-                    *(each.minute, each.hour, each.fan_out, each.convergence),
-                    *(
-                        row["state"] == State.ACTIVE,
-                        row["state"] == State.FALLEN,
-                        each.needs_name,
-                        each.src.whole,
-                        each.dst.whole,
-                    ),
-                )
-            )
-            listed = {"src": each.src.terms, "dst": each.dst.terms, "excused": each.excused}
-            terms += [f"{id_} {role} {term}" for role, own in listed.items() for term in own]
-            values += [(id_, part, own) for part, own in each.values.items()]
-            floors += [(id_, part, floor) for part, floor in each.floors.items()]
-        self._facts = pl.DataFrame(facts, _FACTS, orient="row")
-        self._terms = pl.Series(terms, dtype=pl.String).implode()
-        self._vouched = Vouched()
-        self._vouched.add(
-            pl.DataFrame(values, _VALUES, orient="row").explode("value"),
-            pl.DataFrame(floors, _FLOORS, orient="row"),
+    def facts(self, alerts: pl.DataFrame, found: pl.DataFrame, group_rows: pl.Series) -> pl.DataFrame:
+        """For each alert, what `misfit` and the signs need to know of its pattern.
+
+        `found` is the alerts' subjects, and `group_rows` numbers their groups in order of appearance.
+        """
+        placed = self.place(alerts.select("family", *_END_COLUMNS).filter(group_rows.is_first_distinct()))
+        facts = placed.select(_OF_ALERTS).hstack(signs.keys(placed))[group_rows]
+        named = found.filter(pl.col("part").is_in(list(map(int, NAMES))))["row"]
+        return facts.with_columns(
+            pattern_part=self._vouched.new_parts(found, facts["pattern_id"]),
+            has_name=pl.repeat(value=False, n=alerts.height, eager=True).scatter(named, True),
         )
 
     def place(self, groups: pl.DataFrame) -> pl.DataFrame:
@@ -127,20 +147,15 @@ class Patterns:
             .collect()
         )
 
-    def subject_facts(self, found: pl.DataFrame, pattern_ids: pl.Series) -> dict[str, pl.Series]:
-        """The `pattern_part` that is new in each alert's `found` subjects, and whether it `has_name`."""
-        named = found.filter(pl.col("part").is_in(list(map(int, NAMES))))["row"]
-        return {
-            "pattern_part": self._vouched.new_parts(found, pattern_ids),
-            "has_name": pl.repeat(value=False, n=len(pattern_ids), eager=True).scatter(named, True),
-        }
+
+def current(connection: Connection) -> Patterns:
+    return Patterns().updated(connection, control.read(connection))
 
 
 def misfit(lasts: str) -> pl.Expr:
     """The Veto or Part by which an alert lies outside its active pattern, or null.
 
-    It needs what `place` and `subject_facts` give, and what `memory.lapse` needs of times and levels, and
-    what `Model.assess` gives.
+    It needs `Patterns.facts`, what `Model.assess` gives, and the times and levels that `memory.lapse` needs.
     """
     vetoes = {
         Veto.HOSTS: ~pl.col("covers_hosts"),

@@ -7,24 +7,14 @@ from alertsieve import times
 from alertsieve.config.settings import Triage
 from alertsieve.features.subjects import subjects
 from alertsieve.feedback.vouching import GroupSubjects
-from alertsieve.patterns import matching, signs
+from alertsieve.patterns import matching
 from alertsieve.patterns.lookback import Lookback
-from alertsieve.patterns.matching import Patterns
 from alertsieve.pipeline.prepare import Scored
 from alertsieve.triage.watched_hosts import WatchedHosts
 from alertsieve_db.queries import models
 from alertsieve_db.queries.control import Control
 from alertsieve_db.queries.desk import labels
 
-_OF_GROUPS_ALONE = (
-    "family",
-    "src_network",
-    "dst_network",
-    "any_src",
-    "any_dst",
-    "by_src_network",
-    "by_dst_network",
-)
 _WITHOUT_PATTERNS = {
     **dict.fromkeys(("is_active", "has_fallen", "excused"), pl.lit(value=False)),
     **dict.fromkeys(
@@ -39,12 +29,10 @@ class Cautions:
 
     def __init__(self) -> None:
         self._version: object = None
-        self._patterns = Patterns()
 
     def refresh(
         self, connection: Connection, switches: Control, model_id: int | None, settings: Triage
     ) -> None:
-        self._patterns.refresh(connection, switches)
         version = (switches.label_revision, model_id, settings.incident_lasts)
         if self._version != version:
             model = models.describe(connection, model_id or 0)
@@ -57,33 +45,31 @@ class Cautions:
             self._version = version
 
     def add_facts(
-        self, connection: Connection, rows: pl.DataFrame, scored: Scored, settings: Triage
+        self, connection: Connection, rows: pl.DataFrame, scored: Scored, switches: Control, settings: Triage
     ) -> pl.DataFrame:
         """The rows with all else that the verdict table needs. The stream's lookback moves past them."""
-        stream = scored.stream
+        self.refresh(connection, switches, scored.model_id, settings)
         labelled = rows.select(pl.when(pl.col("last_false_time").is_not_null()).then("group_id")).to_series()
-        if self._patterns:
+        stream, found, facts = scored.stream, scored.subjects, scored.pattern_facts
+        # A label may have come since the batch was prepared.
+        patterns = scored.patterns.updated(connection, switches)
+        if found is None and (patterns or labelled.count()):
             found = subjects(rows)
-            firsts = rows["group_row"].is_first_distinct()
-            placed = self._patterns.place(scored.groups.with_columns(rows["family"].filter(firsts)))
-            rows = rows.hstack(placed.drop(_OF_GROUPS_ALONE).hstack(signs.keys(placed))[rows["group_row"]])
-            rows = rows.with_columns(
-                **self._patterns.subject_facts(found, rows["pattern_id"]),
-                new_part=self._subjects.new_parts(connection, found, labelled),
-            )
-            if stream.lookback is None or stream.lookback.known != self._patterns.known:
-                stream.lookback = Lookback(connection, stream.id, self._patterns, rows["clock"][0])
+        new_part = None if found is None else self._subjects.new_parts(connection, found, labelled)
+        rows = rows.with_columns(new_part=pl.lit(new_part, pl.Int64))
+        if patterns and found is not None:
+            if facts is None or patterns is not scored.patterns:
+                facts = patterns.facts(rows, found, rows["group_row"])
+            if stream.lookback is None or stream.lookback.known != patterns.known:
+                stream.lookback = Lookback(connection, stream.id, patterns, rows["clock"][0])
+            rows = rows.hstack(facts)
             rows = rows.with_columns(
                 misfit=matching.misfit(settings.pattern_lasts), sign=stream.lookback.signs_of(rows)
             )
         else:
-            stream.lookback = None
-            rows = rows.with_columns(**_WITHOUT_PATTERNS, new_part=pl.lit(None, pl.Int64))
-            # A label is in force a moment before its pattern is learnt.
-            if labelled.count():
-                rows = rows.with_columns(
-                    new_part=self._subjects.new_parts(connection, subjects(rows), labelled)
-                )
+            stream.lookback, rows = None, rows.with_columns(**_WITHOUT_PATTERNS)
         if self._unlearnt:
-            rows = rows.with_columns(familiar=pl.col("familiar") & ~pl.col("family").is_in(self._unlearnt))
+            rows = rows.with_columns(
+                familiar=pl.col("familiar") & ~pl.col("signature_key").is_in(self._unlearnt)
+            )
         return rows.with_columns(**self._incidents.facts(rows))

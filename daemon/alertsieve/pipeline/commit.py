@@ -102,9 +102,14 @@ class Committer:
         return stored
 
     def release_due(self) -> int:
-        released = hindsight.release_due(self._database) if self._has_due else 0
+        if not self._has_due:
+            return 0
+        released, revisions = hindsight.release_due(self._database)
         self._has_due = False
-        return released
+        # Our own release has changed only these groups, so the other recent ones still hold.
+        if revisions.get(self._recent.sensor_id) == self._recent.revision + 1:
+            self._recent = self._recent.without_groups(released["group_id"])
+        return released.height
 
     def refresh(self, connection: Connection, switches: control.Control, model_id: int | None) -> None:
         self._cautions.refresh(connection, switches, model_id, self.settings)
@@ -134,12 +139,10 @@ class Committer:
             *groups.select("digest", *batches.LABEL_STATE)[group_row],
             group_id=group_ids.gather(group_row),
             signature_id=signatures["id"].gather(scored.rows["signature_row"]),
-            family=signatures["family"].gather(scored.rows["signature_row"]),
             ordinal=_count_in_group(np.ones(len(order), np.bool_), group_row, order, counts),
             latest=_latest_times(scored.rows, groups["last_seen"].gather(group_row)),
         )
-        self.refresh(connection, switches, scored.model_id)
-        rows = self._cautions.add_facts(connection, rows, scored, self.settings)
+        rows = self._cautions.add_facts(connection, rows, scored, switches, self.settings)
         verdicts = decide(
             rows,
             self.settings,

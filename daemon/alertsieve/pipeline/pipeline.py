@@ -10,6 +10,7 @@ import polars as pl
 from alertsieve.alerts import ALERT_SCHEMA
 from alertsieve.config.settings import Config
 from alertsieve.formats.base import Parsed
+from alertsieve.patterns.matching import Patterns
 from alertsieve.pipeline.commit import Committer, Stored
 from alertsieve.pipeline.prepare import Prepared, Preparer
 from alertsieve.tail.batch import Batch
@@ -60,6 +61,7 @@ class Pipeline:
         """Load a new model, rules or patterns now, so that the next alert need not wait for them."""
         with self._database.read() as connection:
             switches = control.read(connection)
+            self._preparer.patterns = self._preparer.patterns.updated(connection, switches)
             self._committer.refresh(connection, switches, switches.active_model_id)
         self._committer.release_due()
         self._preparer.active_model(switches.active_model_id)
@@ -71,6 +73,7 @@ class Pipeline:
 
     def reset(self) -> None:
         """Forget all that a lost connection puts in doubt."""
+        self._preparer.patterns = Patterns()
         self._preparer.streams.forget()
 
     def close(self) -> None:

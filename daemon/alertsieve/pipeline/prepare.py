@@ -10,7 +10,10 @@ from numpy.typing import NDArray
 from alertsieve.config.settings import Config
 from alertsieve.digests import row_digests
 from alertsieve.features.levels import named, pack
+from alertsieve.features.subjects import subjects
 from alertsieve.feedback import teaching
+from alertsieve.patterns.definition import FAMILY
+from alertsieve.patterns.matching import Patterns
 from alertsieve.pipeline.streams import Stream, Streams
 from alertsieve.tail.batch import Batch
 from alertsieve.triage import model_archive
@@ -42,6 +45,10 @@ class Scored:
     rows: pl.DataFrame
     signatures: pl.DataFrame
     groups: pl.DataFrame
+    # The patterns as they then were, and if there were any, the alerts' subjects and `Patterns.facts`.
+    patterns: Patterns
+    subjects: pl.DataFrame | None
+    pattern_facts: pl.DataFrame | None
     model_id: int | None
     threshold: float | None
     clock: int
@@ -61,6 +68,7 @@ class Preparer:
         self._database = database
         self.streams = Streams(database)
         self._model: tuple[int | None, Model | None] = (None, None)
+        self.patterns = Patterns()
         self.configure(config)
 
     def configure(self, config: Config) -> None:
@@ -83,6 +91,7 @@ class Preparer:
         alerts = batch.parsed.alerts
         with self._database.read() as connection:
             switches = control.read(connection)
+            patterns = self.patterns = self.patterns.updated(connection, switches)
         model = self.active_model(switches.active_model_id)
         rules = self.rule_book.current(switches.mute_revision)
         stream = self.streams.for_source(batch.source_id, sensor_id, alerts["time"][0])
@@ -91,7 +100,9 @@ class Preparer:
 
         signatures, signature_row = _distinct(alerts, SIGNATURE_COLUMNS)
         groups, group_row = _distinct(alerts, GROUP_COLUMNS)
+        signatures = signatures.with_columns(row_digests(signatures), FAMILY)
         rows = alerts.with_columns(
+            signatures["family"].gather(signature_row),
             pack(levels),
             *rules.match(alerts, signatures, batch.sensor),
             **(model.assess(alerts, levels).to_dict() if model else _UNSCORED),
@@ -102,11 +113,15 @@ class Preparer:
             signature_row=signature_row,
             group_row=group_row,
         )
+        found = subjects(alerts) if patterns else None
         return Scored(
             stream=stream,
             rows=rows,
-            signatures=signatures.with_columns(row_digests(signatures)),
+            signatures=signatures,
             groups=groups.with_columns(row_digests(groups, batch.sensor)),
+            patterns=patterns,
+            subjects=found,
+            pattern_facts=None if found is None else patterns.facts(rows, found, rows["group_row"]),
             model_id=switches.active_model_id if model else None,
             threshold=model.threshold if model else None,
             clock=(stream.context.clock.now or 0) * 1000,

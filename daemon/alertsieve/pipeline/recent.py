@@ -1,7 +1,7 @@
 """Rows that this process has just written, so that a backlog need not read them back for every batch."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -43,3 +43,9 @@ class Recent:
     revision: int = 0
     signatures: RecentRows = field(default_factory=RecentRows)
     groups: RecentRows = field(default_factory=RecentRows)
+
+    def without_groups(self, group_ids: pl.Series) -> "Recent":
+        """The same at the next revision, which changed only these groups."""
+        rows = self.groups.rows
+        rest = RecentRows(None if rows is None else rows.filter(~pl.col("id").is_in(group_ids.implode())))
+        return replace(self, revision=self.revision + 1, groups=rest)

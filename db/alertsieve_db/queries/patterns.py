@@ -9,7 +9,7 @@ from alertsieve_db.backends import bulk
 from alertsieve_db.queries.filters import Filter
 from alertsieve_db.queries.row_dicts import RowDict, fetch_dicts
 from alertsieve_db.queries.selection import MOST_SIGNATURES_TO_PROBE
-from alertsieve_db.schema.expressions import FAMILY, total
+from alertsieve_db.schema.expressions import total
 from alertsieve_db.schema.tables import (
     actions,
     group_labels,
@@ -27,7 +27,6 @@ _LABELLED = select(group_labels, *groups.c["src_ip", "dst_ip", "src_name", "dst_
     groups, groups.c.id == group_labels.c.group_id
 )
 _ROWS = select(patterns)
-_NAMED = select(signatures.c.id, FAMILY.label("family")).subquery("named")
 
 
 def families(connection: Connection) -> list[str]:
@@ -39,7 +38,9 @@ def narrowing(connection: Connection, wanted: Sequence[str]) -> Filter:
     """A filter that matches at least these families' alerts, and little else if they are few."""
     if len(wanted) > MOST_SIGNATURES_TO_PROBE:
         return Filter()
-    keys = tuple(connection.scalars(select(signatures.c.rule).distinct().where(FAMILY.in_(wanted))))
+    keys = tuple(
+        connection.scalars(select(signatures.c.rule).distinct().where(signatures.c.family.in_(wanted)))
+    )
     return Filter(signature=keys if len(keys) <= MOST_SIGNATURES_TO_PROBE else None)
 
 
@@ -89,8 +90,8 @@ def listed(connection: Connection, pattern_id: int | None = None) -> list[RowDic
         .subquery("hits")
     )
     newest = (
-        select(_NAMED.c.family, func.max(_NAMED.c.id).label("id"))
-        .group_by(_NAMED.c.family)
+        select(signatures.c.family, func.max(signatures.c.id).label("id"))
+        .group_by(signatures.c.family)
         .subquery("newest")
     )
     query = (

@@ -21,7 +21,6 @@ from alertsieve_db.backends.base import backend_of
 from alertsieve_db.queries.filters import Filter, Level
 from alertsieve_db.schema.expressions import (
     BLOCK,
-    FAMILY,
     IS_RELEASED,
     Query,
     Value,
@@ -47,8 +46,10 @@ _ENDS = ("src_ip", "dst_ip", "src_name", "dst_name", "src_key", "dst_key")
 _SHARED: dict[str, Value] = {
     "sensor": sensors.c.name,
     "signature_key": signatures.c.rule,
-    "family": FAMILY,
-    **{name: signatures.c[name] for name in ("gid", "sid", "rev", "signature", "classification", "priority")},
+    **{
+        name: signatures.c[name]
+        for name in ("gid", "sid", "rev", "signature", "classification", "priority", "family")
+    },
 }
 
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import BigInteger, ColumnElement, Select, Text, case, exists, func, literal_column, select
+from sqlalchemy import BigInteger, ColumnElement, Select, case, exists, func, literal_column, select
 
 from alertsieve_db.schema.decisions import Decision
-from alertsieve_db.schema.tables import BLOCK_SIZE, actions, alerts, label_spans, releases, signatures
+from alertsieve_db.schema.tables import BLOCK_SIZE, actions, alerts, label_spans, releases
 
 Query = Select[*tuple[Any, ...]]
 Value = ColumnElement[Any]
@@ -14,11 +14,6 @@ Value = ColumnElement[Any]
 # Spelt as its index is.
 BLOCK = literal_column(f"({alerts.name}.id / {BLOCK_SIZE})", alerts.c.id.type)
 IS_RELEASED = exists().where(releases.c.alert_id == alerts.c.id)
-
-# What a pattern is about: a signature's key, unless it is "... group 12". Rule sets split a long list of
-# addresses over such signatures, and move addresses between them, so those count as one.
-_STEM = func.rtrim(signatures.c.signature, "0123456789", type_=Text)
-FAMILY = case((signatures.c.sid.is_not(None) & _STEM.like("% group "), _STEM + "*"), else_=signatures.c.rule)
 
 undoing = actions.alias("undoing")
 IS_UNDOING = undoing.c.undoes == actions.c.id

@@ -133,6 +133,8 @@ signatures = Table(
     Column("priority", BigInteger),
     # How many of the alerts in its daily totals retention has removed.
     _count("removed_count"),
+    # What its pattern is about: its key, or a name that it shares with the other parts of one list.
+    Column("family", Text),
 )
 
 groups = Table(
@@ -188,7 +190,7 @@ group_labels = Table(
     Column("true_labelled_at", BigInteger),
     Column("usual_minute", SmallInteger),
     Column("usual_hour", SmallInteger),
-    # Its signature's FAMILY, and the newest actions whose true and false labels are in force.
+    # Its signature's family, and the newest actions whose true and false labels are in force.
     Column("family", Text),
     Column("true_action", Integer),
     Column("false_action", Integer),
@@ -359,7 +361,7 @@ label_contexts = Table(
     sqlite_with_rowid=False,
 )
 
-# What the false labels of one FAMILY, in one direction, have in common. Derived from them, except for
+# What the false labels of one family, in one direction, have in common. Derived from them, except for
 # `dropped_by`. A row stays for good, so that its id keeps its meaning.
 patterns = Table(
     "patterns",

@@ -6,7 +6,6 @@ from sqlalchemy import Connection, func, select, update
 from alertsieve_db.backends import bulk
 from alertsieve_db.backends.base import backend_of
 from alertsieve_db.queries.ingest import streams
-from alertsieve_db.schema.expressions import FAMILY
 from alertsieve_db.schema.tables import (
     alerts,
     attachments,
@@ -40,9 +39,9 @@ def begin(connection: Connection, sensor_id: int) -> int:
 
 
 def signature_ids(connection: Connection, distinct: pl.DataFrame) -> pl.DataFrame:
-    """The `digest`, `id` and `family` of each signature, which is stored first if it is new."""
+    """The `digest` and `id` of each signature, which is stored first if it is new."""
     wanted = bulk.among(connection, signatures.c.digest, distinct["digest"])
-    query = select(signatures.c.digest, signatures.c.id, FAMILY.label("family")).where(wanted)
+    query = select(signatures.c.digest, signatures.c.id).where(wanted)
     known = bulk.fetch(connection, query)
     if known.height == distinct.height:
         return known

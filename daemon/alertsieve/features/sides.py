@@ -65,10 +65,15 @@ class Networks:
         sides = pl.Series(np.where(inside.to_numpy(), Side.INSIDE, Side.OUTSIDE))
         return addresses.replace_strict(distinct, sides, default=int(Side.NONE), return_dtype=pl.Int64)
 
+    def of_ends(self, alerts: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
+        """The sides of the sources, and of the destinations."""
+        both = self.sides(pl.concat([alerts["src_ip"], alerts["dst_ip"]]))
+        return both[: alerts.height], both[alerts.height :]
+
     def directions(self, alerts: pl.DataFrame) -> pl.Series:
         """One bit for each alert, which stands for the sides of its source and its destination."""
-        number = self.sides(alerts["src_ip"]) * len(Side) + self.sides(alerts["dst_ip"])
-        return pl.Series("direction", 1 << number.to_numpy())
+        src, dst = (side.to_numpy() for side in self.of_ends(alerts))
+        return pl.Series("direction", 1 << (src * len(Side) + dst))
 
 
 @dataclass(frozen=True)

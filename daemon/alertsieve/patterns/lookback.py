@@ -15,6 +15,7 @@ _STORED = (
 _MUTED = [
     int(each) for each in Decision if "rule" in (each.withheld, each.verdict == "suppress" and each.reason)
 ]
+_SPREADING = signs.spreading()
 
 
 class Lookback:
@@ -34,20 +35,12 @@ class Lookback:
         # What an operator has allowed says nothing against its hosts.
         counts = pl.col("suppress_rule").is_null() | pl.col("escalate_rule").is_not_null()
         rows = rows.with_columns(
-            is_new=pl.col("pattern_id").is_null() & counts, veto=pl.when(counts).then(signs.spreading())
+            is_new=pl.col("pattern_id").is_null() & counts, veto=pl.when(counts).then(_SPREADING)
         )
         vetoes, begun = self._new.advance(rows)
-        rows = rows.with_columns(at=pl.max_horizontal("time", "clock"))
-        is_pair = begun["key"] == rows["pair_key"].gather(begun["row"])
-        key = pl.when(pl.col("veto") == int(Veto.FAN_OUT)).then("fan_key").otherwise("peer_key")
-        self._signs = pl.concat(
-            [
-                rows.select("id", "at")[begun["row"]].with_columns(
-                    begun["key"], veto=pl.when(is_pair).then(int(Veto.PAIR)).otherwise(int(Veto.HOST))
-                ),
-                rows.drop_nulls("veto").select("id", "at", key=key, veto="veto"),
-            ]
-        )
+        self._signs = _signs(rows, begun) if begun.height or rows["veto"].count() else None
+        if not vetoes.count():
+            return rows["veto"]
         return rows.select(pl.coalesce("veto", pl.when(~signs.IS_ROUTINE).then(vetoes))).to_series()
 
     def look_back(self, connection: Connection, rows: pl.DataFrame) -> int:
@@ -57,6 +50,20 @@ class Lookback:
             rows.lazy().filter(guessed, ~signs.IS_ROUTINE).select(self._hidden.COLUMNS).collect(),
             rows["clock"][0],
         )
-        if self._signs.is_empty() or (groups := self._hidden.take(self._signs)).is_empty():
+        if self._signs is None or (groups := self._hidden.take(self._signs)).is_empty():
             return 0
         return hindsight.after_signs(connection, self._stream_id, self._signs, groups)
+
+
+def _signs(rows: pl.DataFrame, begun: pl.DataFrame) -> pl.DataFrame:
+    """A row for each alert that has a `veto`, or at which a suspicion has `begun`."""
+    rows = rows.select("id", "veto", *signs.KEYS, at=pl.max_horizontal("time", "clock"))
+    is_pair = begun["key"] == rows["pair_key"].gather(begun["row"])
+    of_begun = pl.when(is_pair).then(int(Veto.PAIR)).otherwise(int(Veto.HOST))
+    key = pl.when(pl.col("veto") == int(Veto.FAN_OUT)).then("fan_key").otherwise("peer_key")
+    return pl.concat(
+        [
+            rows.select("id", "at")[begun["row"]].with_columns(begun["key"], veto=of_begun),
+            rows.drop_nulls("veto").select("id", "at", key=key, veto="veto"),
+        ]
+    )

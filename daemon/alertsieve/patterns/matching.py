@@ -69,7 +69,7 @@ def located(groups: pl.DataFrame, home: Networks) -> pl.DataFrame:
     return groups.select(
         SRC_END,
         DST_END,
-        **{f"{end}_side": home.sides(groups[f"{end}_ip"]) for end in _ENDS},
+        **dict(zip(("src_side", "dst_side"), home.of_ends(groups), strict=True)),
         **{f"{end}_network": networks_of(groups[f"{end}_ip"]) for end in _ENDS},
     )
 

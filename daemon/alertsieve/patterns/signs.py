@@ -47,6 +47,7 @@ _ANSWERS = ((pl.col("src_port") < FIRST_REGISTERED) & (pl.col("dst_port") >= FIR
 )
 # Every host answers a ping sweep, and most formats do not tell an answer from a request.
 _IS_ICMP = pl.col("protocol").str.contains("ICMP", literal=True).fill_null(value=False)
+_NOTED = ("pair_key", "src_key", "signature_hash", "time", "priority", "src_side", "src_port", "dst_port")
 _RAISED = pl.Schema(
     {
         "key": pl.UInt64(),
@@ -97,7 +98,9 @@ class NewSignatures:
 
     def note(self, alerts: pl.DataFrame, clock: int) -> pl.DataFrame:
         """Take in alerts that have `keys` and `is_new`, and return what the earlier ones and they raised."""
-        new = alerts.with_columns(row=pl.int_range(pl.len())).filter("is_new")
+        if not alerts["is_new"].any():
+            return self._raised
+        new = alerts.select(*_NOTED, row=pl.int_range(pl.len())).filter(alerts["is_new"])
         weight = (
             pl.when(_FROM_INSIDE & (pl.col("priority") > GRAVE_PRIORITY).fill_null(value=True))
             .then(1)
@@ -111,9 +114,7 @@ class NewSignatures:
             .drop_nulls(),
         )
         raised = pl.concat([self._raised, *(each.select(_RAISED.names()).cast(_RAISED) for each in added)])
-        latest = (
-            raised.unique(["key", "signature"], keep="last", maintain_order=True) if new.height else raised
-        )
+        latest = raised.unique(["key", "signature"], keep="last", maintain_order=True)
         self._raised = (
             latest.filter(pl.col("time") >= clock - REACH)
             .tail(MOST_HELD)
@@ -127,9 +128,8 @@ class NewSignatures:
         held = pl.concat([alerts[name] for name in ("pair_key", "src_key", "dst_key")]).implode()
         raised = self.note(alerts, int(clock[-1])).filter(pl.col("key").is_in(held))
         vetoes = pl.repeat(None, alerts.height, dtype=pl.Int64, eager=True)
-        if raised.is_empty():
-            return vetoes, raised.select("key", "row")
-        changes = _changes(raised, clock)
+        if raised.is_empty() or (changes := _changes(raised, clock)).is_empty():
+            return vetoes, raised.select("key", "row").clear()
         # After a long silence the clock lags for a few alerts, so their own times are checked too.
         last = raised.group_by("key", "row").agg(raised_at=pl.max("time")).sort("key", "row")
         last = last.with_columns(pl.col("raised_at").cum_max().over("key"))

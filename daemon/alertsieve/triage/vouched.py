@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from alertsieve.features.tally import Ints
 from alertsieve_db.schema.decisions import Part
 
 # One connection or lookup often raises a few alerts, so a value within so many counts as seen once.
@@ -15,15 +16,12 @@ FREE = -(2**63)
 # A higher number is milder, so the lowest that was labelled vouches for those above it.
 ORDERED = [int(Part.PRIORITY), int(Part.BLOCKED)]
 _HIGHEST = 2**63 - 1
-# One number for a part of an owner, and one for a value of it: one column is quick to search.
-_SLOT = (pl.col("owner") * 256 + pl.col("part")).alias("slot")
-_KEY = _SLOT * 0x2545F4914F6CDD1D + pl.col("value")
 
 
 def floors(seen: pl.DataFrame) -> pl.DataFrame:
     """The `floor` of each `owner` and `part` that has one, from what the labels of the owner's groups saw."""
     first, last, part = pl.col("first_ordinal"), pl.col("last_ordinal"), pl.col("part")
-    is_once = (last - first < ONE_OCCASION) & _KEY.is_unique()
+    is_once = (last - first < ONE_OCCASION) & pl.Series(_keys(*_numbers(seen))).is_unique()
     in_groups = (
         seen.with_columns(once=is_once)
         .group_by("owner", "part", "group_id")
@@ -41,30 +39,48 @@ def floors(seen: pl.DataFrame) -> pl.DataFrame:
     return parts.select("owner", "part", floor=floor).drop_nulls()
 
 
+def _slots(owners: Ints, parts: Ints) -> Ints:
+    return owners * 256 + parts
+
+
+def _keys(slots: Ints, values: Ints) -> Ints:
+    """One number for a value of an owner's part, since one array is quick to search."""
+    return slots * np.int64(0x2545F4914F6CDD1D) + values
+
+
+def _numbers(rows: pl.DataFrame, last: str = "value") -> tuple[Ints, Ints]:
+    """Each row's slot, and its `last` column."""
+    return _slots(rows["owner"].to_numpy(), rows["part"].to_numpy()), rows[last].to_numpy()
+
+
 class Vouched:
     def __init__(self) -> None:
-        # Both are sorted, so that a small batch costs little however much is held.
-        self._values = pl.Series([_HIGHEST])
-        self._floors = pl.DataFrame({"slot": [_HIGHEST], "floor": [_HIGHEST]})
+        # They are sorted, so that a small batch costs little however much is held.
+        self._keys = self._slots = self._floors = np.array([_HIGHEST], np.int64)
 
     def __len__(self) -> int:
-        return len(self._values)
+        return len(self._keys)
 
     def add(self, values: pl.DataFrame, floors: pl.DataFrame) -> None:
         """Both have `owner` and `part`, beside a `value` or a `floor`."""
-        self._values = pl.concat([self._values, values.select(_KEY).to_series()]).sort()
-        self._floors = pl.concat([self._floors, floors.select(_SLOT, "floor")]).sort("slot")
+        keys = np.sort(_keys(*_numbers(values)))
+        self._keys = np.insert(self._keys, np.searchsorted(self._keys, keys), keys)
+        slots, lowest = _numbers(floors.sort("owner", "part"), "floor")
+        places = np.searchsorted(self._slots, slots)
+        self._slots, self._floors = (
+            np.insert(self._slots, places, slots),
+            np.insert(self._floors, places, lowest),
+        )
 
     def new_parts(self, found: pl.DataFrame, owners: pl.Series) -> pl.Series:
         """For each alert, the most telling Part among the `found` that is new to its owner, or null."""
-        found = (
-            found.with_columns(owner=owners.gather(found["row"]))
-            .drop_nulls("owner")
-            .with_columns(_SLOT, key=_KEY)
-        )
-        floors = self._floors[self._floors["slot"].search_sorted(found["slot"], "left")]
-        rest = found.filter((floors["slot"] != found["slot"]) | (found["value"] < floors["floor"]))
-        new = rest.filter(self._values.gather(self._values.search_sorted(rest["key"], "left")) != rest["key"])
-        parts = np.zeros(len(owners), np.int64)
-        np.maximum.at(parts, new["row"].to_numpy(), new["part"].to_numpy())
-        return pl.Series(parts).scatter(np.flatnonzero(parts == 0), None)
+        rows, parts, values = (found[name].to_numpy() for name in ("row", "part", "value"))
+        owner = owners.fill_null(0).to_numpy()[rows]
+        slots = _slots(owner, parts)
+        at = np.searchsorted(self._slots, slots)
+        rest = np.flatnonzero((owner > 0) & ((self._slots[at] != slots) | (values < self._floors[at])))
+        keys = _keys(slots[rest], values[rest])
+        new = rest[self._keys[np.searchsorted(self._keys, keys)] != keys]
+        most_telling = np.zeros(len(owners), np.int64)
+        np.maximum.at(most_telling, rows[new], parts[new])
+        return pl.Series(most_telling).scatter(np.flatnonzero(most_telling == 0), None)

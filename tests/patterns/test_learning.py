@@ -260,6 +260,21 @@ def test_patterns_follow_the_sensors_home_networks_whoever_labels(site):
     assert [(each["src_side"], each["dst_side"]) for each in site.json("patterns")] == [("outside", "inside")]
 
 
+def test_a_daemon_puts_back_the_home_networks_that_an_import_took_away(sqlite_site):
+    site, plain = sqlite_site, sqlite_site.config.read_text()
+    site.config.write_text(f'home_networks = "203.0.113.0/24"\n{plain}')
+    (followed := site.folder / "followed.log").write_text(knock(0, 40))
+    with Daemon(site.arguments("run", followed)) as daemon:
+        until(lambda: newest(site))
+        site.config.write_text(plain)
+        teach_scanners(site, dst="203.0.113.2")
+        with followed.open("a") as log:
+            log.write(knock(HOUR, 41))
+        until(lambda: newest(site) == 5)
+        daemon.stop()
+    assert [each["dst_side"] for each in site.json("patterns")] == ["inside"]
+
+
 def test_a_label_on_one_sensor_reaches_anothers_daemon(site):
     (other := site.folder / "core.log").write_text(knock(0, 40))
     verdicts = "SELECT reason FROM alerts WHERE sensor = 'core' ORDER BY id"

@@ -166,6 +166,21 @@ def test_an_incident_outranks_a_pattern_unless_the_host_has_been_cleared_for_it(
     assert site.ingest(later) == [BY_PATTERN, INCIDENT]
 
 
+def test_undo_takes_back_the_clearing_of_a_host_and_of_a_new_signature(site):
+    host = "10.1.0.5"
+    teach_browsing(site)
+    site.ingest([line(DAY, sid=666, src="203.0.113.66", dst=host)])
+    site.label_newest(["break-in"])
+    teach(site, [line(DAY + 2 * HOUR, src=host, dst="203.0.113.1")])
+    teach(site, [line(DAY + 3 * HOUR, sid=777, src="10.1.1.5", dst="203.0.113.2")])
+    later = [line(DAY + 3.5 * HOUR, src=src, dst="203.0.113.2") for src in ("10.1.1.5", host)]
+    assert site.ingest([*later, line(DAY + 6 * HOUR, src="10.1.1.5", dst="203.0.113.2")]) == [BY_PATTERN] * 3
+    site.run("undo")
+    assert released(site) == [13]
+    site.run("undo")
+    assert released(site) == [13, 14]
+
+
 def test_an_inside_hosts_habit_goes_on_being_hidden_in_an_incident_and_an_outside_ones_does_not(sqlite_site):
     site, ends = sqlite_site, {"10.1.0.5": "198.18.{}.1", "203.0.113.66": "10.0.{}.1"}
     teach(

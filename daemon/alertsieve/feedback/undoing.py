@@ -3,16 +3,19 @@
 import polars as pl
 from sqlalchemy import RowMapping
 
+from alertsieve import times
 from alertsieve.config.settings import Triage
 from alertsieve.features.levels import named, unpack
 from alertsieve.features.subjects import COLUMNS, subjects
 from alertsieve.feedback import labels_in_force, ranges
 from alertsieve.feedback.actions import Action
 from alertsieve.feedback.vouching import GroupSubjects
+from alertsieve.patterns.hindsight import GUESSED, between_hosts
 from alertsieve.patterns.learning import learn
 from alertsieve.patterns.matching import current, misfit
-from alertsieve.patterns.signs import spreading
+from alertsieve.patterns.signs import REACH, spreading
 from alertsieve.triage import memory
+from alertsieve.triage.watched_hosts import WatchedHosts
 from alertsieve_db.queries import models, selection
 from alertsieve_db.queries.desk import labels
 from alertsieve_db.queries.filters import Filter
@@ -31,7 +34,8 @@ def take_back(action: Action, undone: RowMapping, entries: pl.DataFrame, setting
     taught = _suppressed_by_later_models(action, undone)
     false = entries.filter(_FALSE)
     generalised = _suppressed_since(action, false)
-    action.lock(pl.concat(each["group_id"] for each in (entries, taught, generalised)))
+    beside = _suppressed_beside(action, undone, false)
+    action.lock(pl.concat(each["group_id"] for each in (entries, taught, generalised, beside)))
     action.read_history()
     if undone["kind"] == "label":
         action.save()
@@ -43,6 +47,7 @@ def take_back(action: Action, undone: RowMapping, entries: pl.DataFrame, setting
     still_false = action.spans.filter(_FALSE)
     found = [
         taught,
+        beside,
         _outside_patterns(action, generalised, settings),
         _unvouched(
             suppressed.filter(_BY_LABEL).join(false, on="group_id", how="semi"), still_false, settings
@@ -76,15 +81,32 @@ def _suppressed_since(action: Action, false: pl.DataFrame) -> pl.DataFrame:
     return hidden.join(since, on="family").filter(pl.col("id") > pl.col("first_alert_id"))
 
 
+def _suppressed_beside(action: Action, undone: RowMapping, false: pl.DataFrame) -> pl.DataFrame:
+    """What was hidden between hosts against which a signature, now new again, would have been a sign."""
+    keys = labels.no_longer_false(action.connection, [undone["id"]]) if false.height else []
+    groups = selection.find_groups(
+        action.connection, Filter(groups=tuple(false["group_id"].unique())), ["group_id", "signature_key"]
+    )
+    new = false.join(groups.filter(pl.col("signature_key").is_in(keys)), on="group_id", how="semi")
+    if new.is_empty():
+        return new.select("group_id", id="group_id", ordinal="group_id")
+    return between_hosts(action.connection, new, GUESSED, REACH, times.now())
+
+
 def _outside_patterns(action: Action, suppressed: pl.DataFrame, settings: Triage) -> pl.DataFrame:
     """The alerts without a label that the patterns, as they now are, would not let be hidden."""
     patterns, kept = current(action.connection), [suppressed["id"].clear()]
+    incidents = WatchedHosts(
+        labels.true_positive_hosts(action.connection), times.duration(settings.incident_lasts)
+    )
     columns = {"id", "decision", "context", "is_true", "family", *selection.BATCH_COLUMNS, *COLUMNS}
     for batch in selection.alert_batches(
         action.connection, Filter(ids=tuple(suppressed["id"].sort())), sorted(columns)
     ):
         each_alone = pl.int_range(batch.height, eager=True)
-        facts = batch.hstack(patterns.facts(batch, subjects(batch), each_alone)).with_columns(
+        facts = batch.hstack(patterns.facts(batch, subjects(batch), each_alone))
+        facts = facts.with_columns(
+            **incidents.facts(facts),
             **named(unpack(batch["context"])),
             # Only the undo is in question: not the pattern's age, a peer's, or a model's score.
             time="pattern_time",
@@ -92,7 +114,11 @@ def _outside_patterns(action: Action, suppressed: pl.DataFrame, settings: Triage
             like_attack=False,
             dst_age=pl.lit(None, pl.Int64),
         )
-        by_pattern = pl.col("is_active") & misfit(settings.pattern_lasts).is_null()
+        by_pattern = (
+            pl.col("is_active")
+            & misfit(settings.pattern_lasts).is_null()
+            & (~pl.col("incident") | pl.col("excused"))
+        )
         holds = pl.when(_BY_PATTERN).then(by_pattern).otherwise(pl.col("pattern_part").is_null())
         kept.append(facts.filter((holds & spreading().is_null()) | pl.col("is_true").is_not_null())["id"])
     return suppressed.filter(~pl.col("id").is_in(pl.concat(kept).implode()))

@@ -48,26 +48,31 @@ def after_signs(connection: Connection, stream_id: int, signs: pl.DataFrame, gro
 
 def after_true_label(connection: Connection, action_id: int, true: pl.DataFrame, now: int) -> None:
     """Set down for release what was hidden between the hosts of `true` ranges, on any sensor."""
-    ids = tuple(true["group_id"].unique())
+    due = between_hosts(connection, true, (*GUESSED, Decision.SUPPRESS_LABEL), LABEL_REACH, now)
+    note = f"action {action_id} labelled an alert between these hosts true"
+    hindsight.add_due(connection, due.with_columns(note=pl.lit(note)))
+
+
+def between_hosts(
+    connection: Connection, ranges: pl.DataFrame, decisions: tuple[Decision, ...], reach: int, now: int
+) -> pl.DataFrame:
+    """What is hidden between the hosts of some ranges, within `reach` of their last alerts or of `now`."""
+    ids = tuple(ranges["group_id"].unique())
     ends = selection.find_groups(
         connection, Filter(groups=ids), ["group_id", "src_ip", "dst_ip", "src_name", "dst_name"]
     )
     pairs = (
         ends.select("group_id", SRC_END, DST_END)
-        .join(true, on="group_id")
+        .join(ranges, on="group_id")
         .group_by(PAIR)
-        .agg(first=pl.min("last_time") - LABEL_REACH, last=pl.max("last_time") + LABEL_REACH)
+        .agg(first=pl.min("last_time") - reach, last=pl.max("last_time") + reach)
     )
-    since = min(pairs.select(pl.min("first")).item(), now - LABEL_REACH)
+    since = min(pairs.select(pl.min("first")).item(), now - reach)
     groups = hindsight.hiding_among_hosts(connection, ids, since).with_columns(PAIR).join(pairs, on="pair")
     match = Filter(groups=tuple(groups["group_id"]), since=since)
-    hidden = _hidden(connection, match, (*GUESSED, Decision.SUPPRESS_LABEL))
-    is_near = pl.col("time").is_between("first", "last") | (pl.col("time") >= now - LABEL_REACH)
-    due = hidden.join(groups, on="group_id").filter(is_near)
-    hindsight.add_due(
-        connection,
-        due.with_columns(note=pl.lit(f"action {action_id} labelled an alert between these hosts true")),
-    )
+    hidden = _hidden(connection, match, decisions)
+    is_near = pl.col("time").is_between("first", "last") | (pl.col("time") >= now - reach)
+    return hidden.join(groups, on="group_id").filter(is_near)
 
 
 def _hidden(connection: Connection, match: Filter, decisions: tuple[Decision, ...]) -> pl.DataFrame:

@@ -34,7 +34,7 @@ GROUPS_FOR_HABIT = 10
 
 # Of each signature, so many of the newest false groups count, and of each pattern so many give subjects.
 MOST_GROUPS, MOST_READ = 10_000, 1000
-# Beyond so many values of a part, or names at an end, the rarest are left out.
+# Beyond so many values of a part the rarest are left out, and beyond so many names the oldest.
 MOST_VALUES, MOST_NAMES = 5000, 100
 
 KEY = ("family", "src_side", "dst_side")
@@ -90,7 +90,7 @@ class _Seen:
     """What the false labels of some groups saw, by the groups' `owner`."""
 
     def __init__(self, connection: Connection, groups: pl.DataFrame) -> None:
-        ids, owners = groups["group_id"].to_list(), groups.select("group_id", "owner", "src")
+        ids, owners = groups["group_id"].to_list(), groups.select("group_id", "owner")
         seen = label_subjects.standing(connection, ids).join(owners, on="group_id")
         counts = seen.group_by("owner", "part", "value").len().sort("len", "value", descending=True)
         any_port = (

@@ -92,6 +92,9 @@ class Preparer:
         with self._database.read() as connection:
             switches = control.read(connection)
             patterns = self.patterns = self.patterns.updated(connection, switches)
+        # An import without the configuration may have taken the setting off this sensor.
+        if self._home and not set(self._home) <= set((switches.home_networks or "").split(",")):
+            teaching.declare_home(self._database, sensor_id, self._home)
         model = self.active_model(switches.active_model_id)
         rules = self.rule_book.current(switches.mute_revision)
         stream = self.streams.for_source(batch.source_id, sensor_id, alerts["time"][0])

@@ -14,7 +14,7 @@ from alertsieve_db.queries.filters import Filter
 from alertsieve_db.queries.row_dicts import RowDict
 
 CHART_DAYS = 60
-_TABLES = ("signatures", "hosts", "suppressed", "labels", "models")
+_TABLES = ("signatures", "hosts", "suppressed", "patterns", "labels", "models")
 
 
 def render_page(connection: Connection, match: Filter, limit: int | None) -> str:

@@ -1,5 +1,10 @@
 import pytest
 
+from alertsieve.config.loading import load_config
+from alertsieve.pipeline.commit import Committer
+from alertsieve.pipeline.ingest import ingest
+from alertsieve.pipeline.sources import watches
+from alertsieve_db.database import Database
 from tests.support.data import DATA, needs_data
 from tests.support.noise import (
     BY_PATTERN,
@@ -9,6 +14,7 @@ from tests.support.noise import (
     SHOWN,
     eve,
     knock,
+    logged,
     newest,
     released,
     teach,
@@ -76,13 +82,33 @@ def test_a_pattern_does_not_lower_the_bar_of_memory_for_its_only_group(sqlite_si
 
 
 def test_alerts_without_a_source_need_more_evidence(sqlite_site):
-    def on_host(at):
-        return f"CEF:0|a|b|1|login|Login|3|rt={1773446400000 + at * 600_000} dst=10.0.{at % 3}.1\n"
-
-    teach(sqlite_site, [on_host(at) for at in range(9)])
-    assert sqlite_site.ingest([on_host(9)]) == [SHOWN]
+    teach(sqlite_site, [logged(at * 600, f"10.0.{at % 3}.1") for at in range(9)])
+    assert sqlite_site.ingest([logged(DAY, "10.0.0.1")]) == [SHOWN]
     sqlite_site.label_newest([None])
-    assert sqlite_site.ingest([on_host(10)]) == [BY_PATTERN]
+    assert sqlite_site.ingest([logged(DAY + 600, "10.0.1.1")]) == [BY_PATTERN]
+
+
+def test_without_a_source_a_true_label_on_any_host_tells_against_a_pattern(sqlite_site):
+    teach(sqlite_site, [logged(at * 600, f"10.0.{at % 2}.1") for at in range(12)])
+    sqlite_site.ingest([logged(DAY, "10.9.9.9")])
+    sqlite_site.label_newest(["cracking"])
+    assert sqlite_site.ingest([logged(DAY + 600, "10.0.1.1")]) == [SHOWN]
+
+
+def test_a_pattern_that_falls_after_a_batch_was_prepared_hides_none_of_it(sqlite_site, monkeypatch):
+    teach_scanners(sqlite_site)
+    commit = Committer.commit
+
+    def label_first(*arguments):
+        sqlite_site.run("label", 1, "--as", "tp")
+        return commit(*arguments)
+
+    monkeypatch.setattr(Committer, "commit", label_first)
+    sqlite_site.append([knock(DAY, 50)])
+    with Database.open(sqlite_site.location) as database:
+        config = load_config(str(sqlite_site.config))
+        ingest(database, watches(config, [str(sqlite_site.log)]), config)
+    assert sqlite_site.sql("SELECT verdict, reason FROM alerts WHERE id = 4") == [SHOWN]
 
 
 def test_a_known_name_lets_the_lease_and_the_servers_address_change(sqlite_site):

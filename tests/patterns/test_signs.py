@@ -4,6 +4,8 @@ from contextlib import closing
 import pytest
 
 from alertsieve.config.settings import Config, Triage
+from alertsieve.formats.base import Chunk, Ending, ReadOptions
+from alertsieve.formats.parser import Parser
 from alertsieve.patterns import hindsight
 from alertsieve.pipeline.pipeline import Pipeline, as_parsed
 from alertsieve.tail.batch import Batch
@@ -18,6 +20,7 @@ from tests.support.noise import (
     SERVER,
     SHOWN,
     knock,
+    logged,
     newest,
     released,
     teach,
@@ -210,18 +213,33 @@ def test_the_model_is_held_to_signs_hindsight_and_subjects(sqlite_site):
 
 
 def test_an_odd_alert_on_a_host_does_not_bring_back_its_floods(sqlite_site):
-    def logged(second, host, name="cron"):
-        return f"CEF:0|a|b|1|{name}|{name}|3|rt={1773446400000 + second * 1000} dst=10.0.0.{host}\n"
+    teach(sqlite_site, [logged(at * 30, f"10.0.0.{1 + at % 2}") for at in range(200)])
+    flood = [logged(DAY + at * 30, "10.0.0.3", "odd" if at == 100 else "cron") for at in range(102)]
+    assert (sqlite_site.ingest(flood)[-1], len(released(sqlite_site))) == (BY_PATTERN, 49)
 
-    teach(sqlite_site, [logged(at * 30, 1 + at % 2) for at in range(200)])
-    verdicts = sqlite_site.ingest(
-        [
-            *(logged(DAY + at * 30, 3) for at in range(100)),
-            logged(DAY + 3000, 3, "odd"),
-            logged(DAY + 3030, 3),
-        ]
-    )
-    assert (verdicts[-1], len(released(sqlite_site))) == (BY_PATTERN, 49)
+
+def test_a_model_shows_a_rare_group_without_a_source_if_its_signature_has_been_true(sqlite_site):
+    site = sqlite_site
+    site.configure(MODELS_ALONE)
+    teach(site, [logged(at * 200, f"10.0.0.{at % 40}") for at in range(400)])
+    site.learn()
+    assert site.ingest([logged(2 * DAY, "10.0.0.50")]) == [("suppress", "model")]
+    site.run("label", 1, "--as", "tp")
+    assert site.ingest([logged(2 * DAY + 200, "10.0.0.51")]) == [("review", "unfamiliar")]
+    assert "its signature has had a true label" in why(site)
+
+
+def test_a_release_between_two_batches_of_a_backlog_keeps_its_groups_open(sqlite_site):
+    teach_scanners(sqlite_site)
+    crowd = [knock(DAY + host, host) for host in range(10, 250)]
+    parts = [*crowd, knock(DAY + 300, 10, sid=666)], [knock(DAY + 400, 10)]
+    chunks = [
+        Parser(ReadOptions(timezone="UTC")).parse(Chunk("".join(part).encode(), 0, Ending.CLOSED, 2e9), {})
+        for part in parts
+    ]
+    with Database.open(sqlite_site.location) as database, closing(Pipeline(database, Config())) as pipeline:
+        list(pipeline.store(Batch("edge", 1, "log", parsed) for parsed in chunks))
+    assert sqlite_site.column("SELECT open_alerts FROM report_groups WHERE group_id = 4") == [2]
 
 
 def test_a_release_that_was_interrupted_is_made_at_the_next_start(site, monkeypatch):

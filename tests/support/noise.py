@@ -30,6 +30,11 @@ def eve(second, src, dst, sid=1000, port=80, host=None, url="/", message="Probe"
     return json.dumps(record) + "\n"
 
 
+def logged(second, host, name="cron"):
+    """An alert from a host's own log, which has no source."""
+    return f"CEF:0|a|b|1|{name}|{name}|3|rt={int(START.timestamp() + second) * 1000} dst={host}\n"
+
+
 def teach(site, lines):
     """Store alerts, and label them false."""
     site.ingest(lines)

@@ -106,7 +106,7 @@ def test_a_pattern_that_falls_after_a_batch_was_prepared_hides_none_of_it(sqlite
     monkeypatch.setattr(Committer, "commit", label_first)
     sqlite_site.append([knock(DAY, 50)])
     with Database.open(sqlite_site.location) as database:
-        config = load_config(str(sqlite_site.config))
+        config = load_config(sqlite_site.config)
         ingest(database, watches(config, [str(sqlite_site.log)]), config)
     assert sqlite_site.sql("SELECT verdict, reason FROM alerts WHERE id = 4") == [SHOWN]
 

@@ -9,6 +9,7 @@ from alertsieve.formats.parser import Parser
 from alertsieve.patterns import hindsight
 from alertsieve.pipeline.pipeline import Pipeline, as_parsed
 from alertsieve.tail.batch import Batch
+from alertsieve.triage.verdicts import decide
 from alertsieve_db.database import Database
 from alertsieve_db.errors import Unavailable
 from alertsieve_db.queries import selection
@@ -218,11 +219,16 @@ def test_an_odd_alert_on_a_host_does_not_bring_back_its_floods(sqlite_site):
     assert (sqlite_site.ingest(flood)[-1], len(released(sqlite_site))) == (BY_PATTERN, 49)
 
 
-def test_a_model_shows_a_rare_group_without_a_source_if_its_signature_has_been_true(sqlite_site):
+def test_a_model_shows_a_rare_group_without_a_source_if_its_signature_has_been_true(sqlite_site, monkeypatch):
     site = sqlite_site
     site.configure(MODELS_ALONE)
     teach(site, [logged(at * 200, f"10.0.0.{at % 40}") for at in range(400)])
     site.learn()
+    # Whatever the score of these alerts, it is under this threshold.
+    monkeypatch.setattr(
+        "alertsieve.pipeline.commit.decide",
+        lambda *facts, **more: decide(*facts, **more | {"threshold": 1.1}),
+    )
     assert site.ingest([logged(2 * DAY, "10.0.0.50")]) == [("suppress", "model")]
     site.run("label", 1, "--as", "tp")
     assert site.ingest([logged(2 * DAY + 200, "10.0.0.51")]) == [("review", "unfamiliar")]

@@ -85,7 +85,12 @@ def test_alerts_without_a_source_need_more_evidence(sqlite_site):
     teach(sqlite_site, [logged(at * 600, f"10.0.{at % 3}.1") for at in range(9)])
     assert sqlite_site.ingest([logged(DAY, "10.0.0.1")]) == [SHOWN]
     sqlite_site.label_newest([None])
-    assert sqlite_site.ingest([logged(DAY + 600, "10.0.1.1")]) == [BY_PATTERN]
+    assert sqlite_site.ingest([logged(DAY + 600, host) for host in ("10.0.1.1", "10.0.3.1")]) == [
+        BY_PATTERN,
+        SHOWN,
+    ]
+    teach(sqlite_site, [logged(DAY + 1200, f"10.0.{at}.1") for at in range(3, 10)])
+    assert sqlite_site.ingest([logged(DAY + 1800, "10.9.9.9")]) == [BY_PATTERN]
 
 
 def test_without_a_source_a_true_label_on_any_host_tells_against_a_pattern(sqlite_site):

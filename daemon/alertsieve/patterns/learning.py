@@ -19,6 +19,7 @@ from alertsieve_db.schema.decisions import Part
 # A pattern needs false labels on this many groups, or else on this many alerts.
 FEWEST_GROUPS, FEWEST_ALERTS = 2, 50
 # An alert without a source address, as from a host's own log, gives the signs little to go by.
+# Its pattern needs this many false alerts, and this many hosts to cover a whole side.
 FEWEST_WITHOUT_SOURCE = 10
 # It needs this many false groups for each true one that it would cover.
 FALSE_FOR_TRUE = 10
@@ -172,6 +173,12 @@ def _highest(rows: list[RowDict], name: str) -> int:
 def _ends(groups: list[RowDict], seen: _Seen, src_side: int, dst_side: int) -> tuple[End, End, bool]:
     """The sources and destinations that these groups vouch for, and whether an alert then needs a name."""
     src, dst = _end(groups, "src", src_side), _end(groups, "dst", dst_side)
+    if (
+        src_side == Side.NONE
+        and dst.whole
+        and len(hosts := {group["dst"] for group in groups}) < FEWEST_WITHOUT_SOURCE
+    ):
+        dst = End(tuple(sorted(hosts)))
     # Only a client of ours chooses the name: anyone can ask for one of our servers.
     is_named = src_side == Side.INSIDE and all(group["group_id"] in seen.named for group in groups)
     if not is_named or sum(group["false_count"] for group in groups) < ALERTS_FOR_NAME:

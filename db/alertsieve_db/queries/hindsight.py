@@ -22,12 +22,14 @@ def latest_of_groups(
     connection: Connection, stream_id: int, since: int, most: int, columns: Sequence[str]
 ) -> pl.DataFrame:
     """The last alert of each group that a stream has lately added to, and whether any is `hidden`."""
-    newest = select(groups.c.last_alert_id).where(groups.c.last_seen >= since).correlate(None)
-    query = selection.alert_query(connection, Filter(), columns).where(
-        alerts.c.id.in_(newest), alerts.c.stream_id == stream_id
+    # In two steps, since PostgreSQL has no good plan for the join while a batch goes by its indexes.
+    last_id = groups.c.last_alert_id
+    query = select(last_id.label("id"), (groups.c.suppressed_count > 0).label("hidden"), groups.c.last_seen)
+    recent = bulk.fetch(
+        connection, query.where(groups.c.last_seen >= since).order_by(last_id.desc()).limit(most)
     )
-    query = query.add_columns((groups.c.suppressed_count > 0).label("hidden"), groups.c.last_seen)
-    return bulk.fetch(connection, query.order_by(alerts.c.id.desc()).limit(most)).reverse()
+    found = selection.find_alerts(connection, Filter(ids=tuple(recent["id"].sort())), [*columns, "stream_id"])
+    return found.filter(stream_id=stream_id).join(recent, on="id").sort("id")
 
 
 def hiding_among_hosts(connection: Connection, group_ids: Sequence[int], since: int) -> pl.DataFrame:

@@ -7,10 +7,10 @@ from sqlalchemy import Connection
 
 from alertsieve import times
 from alertsieve.config.settings import Triage
-from alertsieve.errors import UserError
 from alertsieve.features.sides import Networks, Side
 from alertsieve.patterns import learning
 from alertsieve.patterns.definition import Definition, State
+from alertsieve.patterns.matching import stored_pattern
 from alertsieve.serialising.results import from_row
 from alertsieve.text import in_groups
 from alertsieve.times import Time
@@ -71,18 +71,18 @@ class PatternDetails(Pattern):
 
 def list_patterns(connection: Connection, settings: Triage, *, every_state: bool = False) -> list[Pattern]:
     """Those that have hidden most come first."""
-    now = _now(connection)
+    now = streams.latest_time(connection)
     found = [_pattern(row, settings, now) for row in patterns.listed(connection)]
     wanted = [each for each in found if every_state or each.state == State.ACTIVE]
     return sorted(wanted, key=lambda each: (-each.hits, -each.false_groups, each.id))
 
 
 def find_pattern(connection: Connection, pattern_id: int, settings: Triage) -> Pattern:
-    return _pattern(_row(connection, pattern_id), settings, _now(connection))
+    return _pattern(stored_pattern(connection, pattern_id), settings, streams.latest_time(connection))
 
 
 def pattern_details(connection: Connection, pattern_id: int, settings: Triage) -> PatternDetails:
-    row = _row(connection, pattern_id)
+    row = stored_pattern(connection, pattern_id)
     home = Networks((control.read(connection).home_networks or "").split(","))
     evidence = learning.labelled_groups(connection, [row["family"]], home).filter(
         pl.col("false_action") > row["after_action"],
@@ -94,24 +94,14 @@ def pattern_details(connection: Connection, pattern_id: int, settings: Triage) -
         "group_id", "src", "dst", "false_count", "last_false_time"
     )
     return PatternDetails(
-        **vars(_pattern(row, settings, _now(connection))),
+        **vars(_pattern(row, settings, streams.latest_time(connection))),
         authors=tuple(patterns.authors(connection, evidence["group_id"].to_list())),
         groups=tuple(LabelledGroup(*group) for group in newest.rows()),
     )
 
 
-def _row(connection: Connection, pattern_id: int) -> RowDict:
-    if not (found := patterns.listed(connection, pattern_id)):
-        raise UserError(f"there is no pattern {pattern_id}: `alertsieve patterns` lists them")
-    return found[0]
-
-
-def _now(connection: Connection) -> int:
-    """The latest time on any sensor, so that an old log reads as it did on its last day."""
-    return streams.latest_time(connection)
-
-
 def _pattern(row: RowDict, settings: Triage, now: int) -> Pattern:
+    """`now` is the latest time on any sensor, so that an old log reads as it did on its last day."""
     definition, last = Definition.from_json(row["definition"]), row["last_false_time"]
     expires = last and last + times.duration(settings.pattern_lasts)
     state = EXPIRED if row["state"] == State.ACTIVE and expires < now else row["state"]

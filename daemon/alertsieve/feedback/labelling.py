@@ -11,6 +11,7 @@ from alertsieve.feedback import audit, ranges, targets, teaching, undoing
 from alertsieve.feedback.actions import Action, Author
 from alertsieve.feedback.targets import Coverage, Target
 from alertsieve.patterns import hindsight
+from alertsieve.patterns.matching import stored_pattern
 from alertsieve.text import counted
 from alertsieve.triage.rules import Rule
 from alertsieve_db.database import Database
@@ -108,10 +109,8 @@ def drop_pattern(database: Database, pattern_id: int, author: Author) -> Outcome
     """End a pattern, and bring back all that it hid. Only later labels count towards another."""
     note = ": ".join(filter(None, (f"pattern {pattern_id}", author.note)))
     with Action.begin(database, "drop", replace(author, note=note)) as action:
-        if not (found := patterns.listed(action.connection, pattern_id)):
-            raise UserError(f"there is no pattern {pattern_id}: `alertsieve patterns` lists them")
+        action.doubted = [stored_pattern(action.connection, pattern_id)["family"]]
         patterns.drop(action.connection, pattern_id, action.id)
-        action.doubted = [found[0]["family"]]
         # No batch may hide another alert between this search and the end of the pattern.
         streams.lock_all_sensors(action.connection)
         match = patterns.narrowing(action.connection, action.doubted)

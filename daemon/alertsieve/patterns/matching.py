@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from alertsieve import times
 from alertsieve.alerts import DST_END, SRC_END
+from alertsieve.errors import UserError
 from alertsieve.features.sides import PRIVATE, Networks, networks_of
 from alertsieve.patterns import signs
 from alertsieve.patterns.definition import NAMES, Definition, State
@@ -146,6 +147,12 @@ class Patterns:
             .with_columns(covers_hosts=src & dst, excused=lists("excused", "src"))
             .collect()
         )
+
+
+def stored_pattern(connection: Connection, pattern_id: int) -> RowDict:
+    if not (found := patterns.listed(connection, pattern_id)):
+        raise UserError(f"there is no pattern {pattern_id}: `alertsieve patterns` lists them")
+    return found[0]
 
 
 def current(connection: Connection) -> Patterns:
